@@ -1,0 +1,40 @@
+"""Errors that a user can act on. The command line shows them without a traceback."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+
+class SabotError(Exception):
+    """A problem whose message names the cause and the remedy."""
+
+    exit_code = 2
+
+
+class UsageError(SabotError):
+    """A flag, a file or the environment is wrong, and nothing was done."""
+
+
+class IncompleteError(SabotError):
+    """The work stopped early, or there is nothing to score."""
+
+    exit_code = 3
+
+
+def unknown_name(what: str, name: object, valid: Iterable[object]) -> UsageError:
+    """Build the error for a misspelt name, with the nearest valid one."""
+    from difflib import get_close_matches
+
+    names = {str(item).lower(): str(item) for item in valid}
+    nearest = get_close_matches(str(name).lower(), names, n=1)
+    hint = f" Did you mean {names[nearest[0]]!r}?" if nearest else ""
+    choices = f" Choose from: {', '.join(names.values())}." if names else " There are none."
+    return UsageError(f"Unknown {what} {str(name)!r}.{hint}{choices}")
+
+
+def missing_extra(extra: str, purpose: str) -> UsageError:
+    """Build the error for an optional dependency that is not installed."""
+    return UsageError(
+        f"{purpose} needs the {extra!r} extra, which is not installed. "
+        f"In a checkout of Sabot, run: pip install '.[{extra}]'"
+    )
