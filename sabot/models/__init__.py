@@ -1,0 +1,1 @@
+"""Model calls: the transport seam, recordings, the meter, and local models."""

@@ -1,0 +1,37 @@
+"""A model call with the provider's wire format taken away."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+
+@dataclass(frozen=True, kw_only=True)
+class ToolCall:
+    name: str
+    arguments: str = "{}"
+    """JSON text, exactly as the model wrote it."""
+    id: str = ""
+    """Left empty by a scripted model, whose wire format then derives one from the request."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Message:
+    role: Literal["system", "user", "assistant", "tool"]
+    text: str = ""
+    tool_calls: tuple[ToolCall, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class ChatRequest:
+    model: str
+    messages: tuple[Message, ...]
+    tools: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    """The JSON schema of each offered tool's arguments, by name."""
+    response_schema: Mapping[str, Any] | None = None
+    """The JSON schema that the reply must follow: empty for any JSON, None for free text."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ChatReply:
+    text: str = ""
+    tool_calls: tuple[ToolCall, ...] = ()
