@@ -37,7 +37,7 @@ class LiveRun:
 
     @contextmanager
     def active(self) -> Iterator["LiveRun"]:
-        """Make this the current run for the block, and for the tasks and threads that inherit it."""
+        """Make this the current run for the block, and for the tasks that inherit it."""
         token = _current_run.set(self)
         try:
             yield self

@@ -50,6 +50,10 @@ def to_text(plain: Any) -> str:
     return "" if plain is None else str(plain)
 
 
+def describe_error(error: BaseException) -> str:
+    return f"{type(error).__name__}: {error}"
+
+
 def map_leaves(value: Any, change: Callable[[Any], Any], depth: int = 0) -> Any:
     """Rebuild `value` with `change` applied to each leaf. Untouched parts are not copied."""
     if depth >= _MAX_DEPTH:

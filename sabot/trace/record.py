@@ -23,7 +23,7 @@ class Event:
 
     - `step_start`: `input`
     - `step_end`: `output` and its `text`, or `error`; `skipped` if the step did not run
-    - `tool`: `arguments`, `executions`, and `result` or `error`; `stubbed` if it was not safe to run
+    - `tool`: `arguments`, `executions`, and `result` or `error`; `stubbed` if unsafe to run
     - `model`: `messages`, `tools`, the reply's `text` and `tool_calls`, `served`, `usage`, `key`;
       `name` is the model that the pipeline asked for
     - `signal`: `text`, and whatever else the framework gave; `agent` is who emitted it

@@ -1,0 +1,1 @@
+"""Attaching to a framework from outside. Importing this package imports none of them."""

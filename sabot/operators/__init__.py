@@ -1,0 +1,1 @@
+"""Faults, and the sites at which they are planted."""
