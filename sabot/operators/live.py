@@ -15,6 +15,7 @@ UNATTRIBUTED = "pipeline"
 
 _current_run: ContextVar["LiveRun | None"] = ContextVar("sabot_run", default=None)
 _current_agent: ContextVar[str] = ContextVar("sabot_agent", default=UNATTRIBUTED)
+_process_wide_runs: list["LiveRun"] = []
 
 
 class LiveRun:
@@ -36,12 +37,20 @@ class LiveRun:
             return tuple(self._events)
 
     @contextmanager
-    def active(self) -> Iterator["LiveRun"]:
-        """Make this the current run for the block, and for the tasks that inherit it."""
+    def active(self, *, process_wide: bool = False) -> Iterator["LiveRun"]:
+        """Make this the current run for the block, and for the tasks that inherit it.
+
+        With `process_wide`, threads that inherit no context belong to it too. That is sound only
+        while no other run shares the process.
+        """
         token = _current_run.set(self)
+        if process_wide:
+            _process_wide_runs.append(self)
         try:
             yield self
         finally:
+            if process_wide:
+                _process_wide_runs.remove(self)
             _current_run.reset(token)
 
     def record(
@@ -90,7 +99,7 @@ class LiveRun:
 
 
 def current_run() -> LiveRun | None:
-    return _current_run.get()
+    return _current_run.get() or next(reversed(_process_wide_runs), None)
 
 
 def current_agent() -> str:

@@ -1,0 +1,51 @@
+"""What the engine runs, and what it gets back."""
+
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Any, Protocol, runtime_checkable
+
+from sabot.trace import Ending, Fault, Group
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    """One run to make: a group's baseline when it has no fault, or else one of its cells."""
+
+    id: str
+    group: Group
+    fault: Fault | None = None
+    checks_off: bool = False
+    """Whether every check is to be forced to approve."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outcome:
+    passed: bool | None
+    """None when the pass criterion could not be evaluated."""
+    ending: Ending = "finished"
+    result: Any = None
+    error: str | None = None
+
+
+class Subject(Protocol):
+    """Builds and runs pipelines. It is pickled into each worker, so its class must be importable.
+
+    A `SabotError` from either method stops every run, with that message.
+    """
+
+    def attach(self) -> AbstractContextManager[object]:
+        """Import the frameworks and install their adapters. Entered once in each worker."""
+
+    def execute(self, job: Job) -> Outcome:
+        """Build a fresh pipeline and run it. An exception means that the pipeline crashed.
+
+        It is called from many threads at once, each inside its own active `LiveRun`.
+        """
+
+
+@runtime_checkable
+class HasSideEffects(Protocol):
+    """A subject with runs that the engine must not start twice."""
+
+    def may_repeat(self, job: Job) -> bool:
+        """Say False to give the run a process to itself, and no retry. Asked before it starts."""
