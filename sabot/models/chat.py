@@ -35,3 +35,13 @@ class ChatRequest:
 class ChatReply:
     text: str = ""
     tool_calls: tuple[ToolCall, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Usage:
+    """Tokens as the server counted them. `input` includes `cache_read` and `cache_write`."""
+
+    input: int = 0
+    output: int = 0
+    cache_read: int = 0
+    cache_write: int = 0

@@ -1,0 +1,89 @@
+"""All that a run says to the broker. Every message is small and can be pickled."""
+
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from sabot.models.chat import Usage
+from sabot.models.spec import ModelSpec
+
+StopReason = Literal["budget", "outage", "missing_call", "storage"]
+
+FailureKind = Literal["unavailable", "server_error", "rate_limit", "refused", "abandoned"]
+"""`unavailable`: no connection, or an overloaded server. `server_error`: may be peculiar to this
+request. `refused`: key, quota or model name, which no retry mends. `abandoned`: cancelled."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Claim:
+    """A run asks for the reply to one call."""
+
+    key: str
+    caller: str
+    """Names the run that asks, for `release`."""
+    agent: str
+    model: str
+    excerpt: str = ""
+    """The start of the request's last message, masked."""
+    size: int = 0
+    """The request's length in bytes."""
+    route: ModelSpec | None = None
+    """The local or scripted model that answers. None when the pipeline's own address does."""
+    counted: bool = True
+    """False for a request that is recorded but is no model call, such as counting tokens."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reply:
+    """What the server answered: a success, or its refusal of this very request."""
+
+    body: str
+    status: int = 200
+    streamed: bool = False
+    usage: Usage | None = None
+    """Only a live call's. None when the server did not say."""
+    masked_body: str | None = None
+    """What is stored in place of `body`, if that holds a secret."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Failure:
+    kind: FailureKind
+    message: str = ""
+    retry_after: float | None = None
+
+
+@dataclass(frozen=True)
+class Permit:
+    """Make the call, then `settle` it."""
+
+    base_url: str | None = None
+    """Where the local server listens, if the call is for one."""
+
+
+@dataclass(frozen=True)
+class Wait:
+    """Claim again after this long. The time is the harness's, not the pipeline's."""
+
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Stop:
+    """The run cannot go on and says nothing about the pipeline. Its cell stays pending."""
+
+    reason: StopReason
+    message: str
+
+
+class Gateway(Protocol):
+    """No method waits for another call, so one connection behind a lock can carry them all.
+
+    They are called from several threads.
+    """
+
+    def claim(self, claim: Claim, /) -> Reply | Permit | Wait | Stop: ...
+
+    def settle(self, claim: Claim, outcome: Reply | Failure, /) -> Stop | None: ...
+
+    def release(self, caller: str, /) -> None:
+        """Hand a finished or dead run's unsettled calls to whoever claims them next."""

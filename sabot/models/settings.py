@@ -1,0 +1,34 @@
+"""What the broker is told once, before the first call."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from sabot.errors import UsageError
+from sabot.models.prices import Price
+from sabot.models.spec import Routes
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelSettings:
+    routes: Routes = field(default_factory=Routes)
+    recording: Path | None = None
+    """The file that new replies are added to. Without one they are reused but not kept."""
+    layers: tuple[Path, ...] = ()
+    """Recordings that are only read, such as a shipped one."""
+    replay_only: bool = False
+    reuse: bool = True
+    """False makes every call live and records nothing."""
+    prices: Mapping[str, Price] = field(default_factory=dict)
+    max_calls: int | None = None
+    max_cost: float | None = None
+    max_in_flight: int | None = None
+    """The most live calls to one model at a time. A rate limit lowers it for a while."""
+    patience: float = 0.5
+    """Seconds to pause after a failure. It doubles with each further one, until an outage."""
+
+    def __post_init__(self) -> None:
+        for flag, limit in (("--max-calls", self.max_calls), ("--max-cost", self.max_cost)):
+            if limit is not None and not 0 <= limit < math.inf:
+                raise UsageError(f"{flag} is {limit}. Give a number that is zero or more.")
