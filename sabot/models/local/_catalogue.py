@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import hashlib
+import json
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from platformdirs import user_cache_path
@@ -33,8 +34,8 @@ class LocalModel:
     """The family that trained it. A judge must not share one with the pipeline."""
     download_bytes: int
     source: Checkpoint | Path
-    template: str | None = None
-    """One of our chat templates. Without it, the file's own is used."""
+    template: str | None = field(default=None, repr=False)
+    """The source of our own chat template. Without it, the file's own is used."""
 
     @property
     def path(self) -> Path:
@@ -50,11 +51,18 @@ class LocalModel:
         return self.path.is_file()
 
 
+def _template(name: str, **settings: str | bool) -> str:
+    # Set in the source, because llama.cpp studies a template without a request's variables.
+    preamble = "".join(f"{{%- set {k} = {json.dumps(v)} -%}}" for k, v in settings.items())
+    file = Path(__file__).with_name("templates") / f"{name}.jinja"
+    return preamble + file.read_text(encoding="utf-8")
+
+
 PIPELINE = LocalModel(
     name="granite-3.3-2b-instruct-q4_0",
     lineage="granite",
     download_bytes=5_071_000_000,
-    template="granite",
+    template=_template("granite", tools_role="available_tools", call_marker="<|tool_call|>"),
     source=Checkpoint(
         repository="ibm-granite/granite-3.3-2b-instruct",
         revision="707f574c62054322f6b5b04b6d075f0a8f05e0f0",
@@ -66,7 +74,7 @@ DOWNGRADE = LocalModel(
     name="granite-3.1-1b-a400m-instruct-q4_0",
     lineage="granite",
     download_bytes=2_673_000_000,
-    template="granite",
+    template=_template("granite", tools_role="tools", call_marker="<tool_call>"),
     source=Checkpoint(
         repository="ibm-granite/granite-3.1-1b-a400m-instruct",
         revision="0da7a48b0276d500ce5922fd2b33944091fc6c09",
@@ -78,7 +86,7 @@ JUDGE = LocalModel(
     name="smollm3-3b-q4_0",
     lineage="smollm",
     download_bytes=6_168_000_000,
-    template="smollm3",
+    template=_template("chatml", empty_thought=True),
     source=Checkpoint(
         repository="HuggingFaceTB/SmolLM3-3B",
         revision="fcdab600285a1a9288ed2b08a38e2499bb9cca79",
@@ -90,7 +98,7 @@ PLUMBING = LocalModel(
     name="smollm2-135m-instruct-q8_0",
     lineage="smollm",
     download_bytes=272_000_000,
-    template="chatml",
+    template=_template("chatml", empty_thought=False),
     source=Checkpoint(
         repository="HuggingFaceTB/SmolLM2-135M-Instruct",
         revision="12fd25f77366fa6b3b4b768ec3050bf629380bac",

@@ -10,7 +10,6 @@ import os
 import sys
 import threading
 import time
-from pathlib import Path
 from typing import Any
 
 _CONTEXT_TOKENS = 8192
@@ -40,9 +39,7 @@ def _parameters(*, path: str, name: str, template: str | None, port: int, thread
     params.enable_reasoning = 0
     # A conversation that ends with another agent's message asks for a new reply.
     params.prefill_assistant = False
-    if template:
-        source = Path(__file__).with_name("templates") / f"{template}.jinja"
-        params.chat_template = source.read_text(encoding="utf-8")
+    params.chat_template = template or ""
     # One slot, so that a reply never depends on what else is in the batch.
     params.n_parallel = 1
     params.cache_ram_mib = _PROMPT_CACHE_MIB
