@@ -1,41 +1,66 @@
-"""One intercepted step: a graph node, an agent's turn, a task or a Flow method."""
+"""One intercepted step: a graph node, an agent's turn or a Flow method."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any
 
 from sabot.operators.actions import changed, skips, stand_in
-from sabot.operators.live import LiveRun
+from sabot.operators.live import LiveRun, acting_as
 from sabot.operators.values import describe_error, to_plain, to_text
 
 
+@dataclass(frozen=True)
+class Envelope:
+    """How a framework wraps the message that a step hands on."""
+
+    read: Callable[[Any], Any] = lambda output: output
+    write: Callable[[Any, Any], Any] = lambda _output, message: message
+    """Puts a message in a copy of an output, or in a new one when given None."""
+
+
+BARE = Envelope()
+
+
 class InterceptedStep:
-    """Records a step's start on creation. The adapter then calls `finish` or `fail`.
+    """Runs a step as the run's fault demands, and records what it got and handed on."""
 
-    `view` reduces the framework's output to the part that is handed on, for the trace.
-    """
-
-    def __init__(
-        self, run: LiveRun, agent: str, given: object, view: Callable[[Any], Any] = to_plain
-    ) -> None:
+    def __init__(self, run: LiveRun, agent: str, given: object, envelope: Envelope = BARE) -> None:
         self._run = run
-        self._view = view
-        self.agent = agent
+        self._agent = agent
+        self._envelope = envelope
         site = run.visit("step", agent, "turn")
         fault = run.fault_at(site)
         self.skipped = skips(fault)
-        self.report = stand_in(run, fault) if fault and self.skipped else None
-        """What stands in for the output when the step is `skipped`."""
+        self._report = stand_in(run, fault) if fault and self.skipped else None
         run.record("step_start", agent, "turn", (site,), input=given)
+
+    def call(self, step: Callable[[], Any]) -> Any:
+        with self.running():
+            return self.finish(None if self.skipped else step())
+
+    async def acall(self, step: Callable[[], Awaitable[Any]]) -> Any:
+        with self.running():
+            return self.finish(None if self.skipped else await step())
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """Surround the step's work, or each piece of it when it streams."""
+        try:
+            with acting_as(self._agent):
+                yield
+        except Exception as error:
+            self._run.record("step_end", self._agent, "turn", error=describe_error(error))
+            raise
 
     def finish(self, output: Any) -> Any:
         """Return the output as its receivers will get it."""
-        site = self._run.visit("handoff", self.agent, "output")
-        if fault := self._run.fault_at(site):
-            output = changed(self._run, fault, output)
-        shown = to_plain(self._view(output))
+        sent = self._report if self.skipped else self._envelope.read(output)
+        site = self._run.visit("handoff", self._agent, "output")
+        fault = self._run.fault_at(site)
+        received = changed(self._run, fault, sent) if fault else sent
+        shown = to_plain(received)
         data = {"output": shown, "text": to_text(shown), "skipped": self.skipped}
-        self._run.record("step_end", self.agent, "turn", (site,), **data)
-        return output
-
-    def fail(self, error: BaseException) -> None:
-        self._run.record("step_end", self.agent, "turn", error=describe_error(error))
+        self._run.record("step_end", self._agent, "turn", (site,), **data)
+        untouched = received is sent and not self.skipped
+        return output if untouched else self._envelope.write(output, received)

@@ -1,0 +1,16 @@
+"""The seams of AutoGen AgentChat."""
+
+from sabot.adapters.autogen import agents, teams, tools
+from sabot.adapters.seams import Seams
+
+_GROUP_CHAT = "autogen_agentchat.teams._group_chat"
+_MANAGER = f"{_GROUP_CHAT}._base_group_chat_manager:BaseGroupChatManager"
+_ORCHESTRATOR = f"{_GROUP_CHAT}._magentic_one._magentic_one_orchestrator:MagenticOneOrchestrator"
+
+
+def install(seams: Seams) -> None:
+    seams.intercept("autogen_core.tools:BaseTool.run_json", tools.run_json, takes=("args",))
+    seams.intercept(f"{_MANAGER}.on_message_impl", teams.manage)
+    seams.intercept(f"{_MANAGER}._signal_termination", teams.stop, takes=("message",))
+    seams.intercept(f"{_ORCHESTRATOR}._log_message", teams.log, takes=("log_message",))
+    agents.intercept_every_agent_class(seams)

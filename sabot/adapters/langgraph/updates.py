@@ -1,0 +1,51 @@
+"""What a node says in a state update, as opposed to the history that it passes along."""
+
+import dataclasses
+from typing import Any
+
+from langchain_core.messages import BaseMessage
+from langgraph.types import Command
+
+from sabot.operators.step import Envelope
+
+
+def describe_state(state: Any) -> Any:
+    """Reduce messages to their content; ids and metadata differ between identical runs."""
+    if isinstance(state, BaseMessage):
+        return {"role": state.type, "content": state.content}
+    if isinstance(state, list | tuple):
+        return [describe_state(item) for item in state]
+    if isinstance(state, dict):
+        return {key: describe_state(value) for key, value in state.items()}
+    return state
+
+
+def _last_message(value: Any) -> BaseMessage | None:
+    last = value[-1] if isinstance(value, list) and value else value
+    return last if isinstance(last, BaseMessage) else None
+
+
+def _read(update: Any) -> Any:
+    """Drop tool results and earlier turns: altering those too would forge the evidence."""
+    if isinstance(update, Command):
+        return _read(update.update)
+    if isinstance(update, dict):
+        parts = {key: _read(value) for key, value in update.items()}
+        return {key: part for key, part in parts.items() if part is not None}
+    if message := _last_message(update):
+        return None if message.type == "tool" else message.content
+    return update
+
+
+def _write(update: Any, said: Any) -> Any:
+    if isinstance(update, Command):
+        return dataclasses.replace(update, update=_write(update.update, said))
+    if isinstance(update, dict) and isinstance(said, dict):
+        return update | {key: _write(update.get(key), part) for key, part in said.items()}
+    if message := _last_message(update):
+        changed = message.model_copy(update={"content": said})
+        return [*update[:-1], changed] if isinstance(update, list) else changed
+    return said
+
+
+STATE_UPDATE = Envelope(_read, _write)

@@ -1,0 +1,58 @@
+"""Patching a framework's seam: checked first, idle without a run, and undone afterwards."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from contextlib import ExitStack
+from importlib import import_module
+from typing import Any
+
+from sabot.operators.live import current_run
+
+Hook = Callable[..., Any]
+"""Called as `hook(run, original, *args, **kwargs)`, in place of the original."""
+
+
+class ChangedSeamError(Exception):
+    """The installed framework lacks something that an adapter relies on."""
+
+
+class Seams(ExitStack):
+    """A set of patches. Closing it restores every original."""
+
+    def intercept(self, target: str, hook: Hook, *, takes: tuple[str, ...] = ()) -> None:
+        """Patch `module:function` or `module:Class.method`, which must take these parameters."""
+        module, _, path = target.partition(":")
+        *owners, name = path.split(".")
+        try:
+            owner = functools.reduce(getattr, owners, import_module(module))
+            parameters = inspect.signature(getattr(owner, name)).parameters
+        except (ImportError, AttributeError) as error:
+            raise ChangedSeamError(f"{target} is missing") from error
+        if missing := [parameter for parameter in takes if parameter not in parameters]:
+            raise ChangedSeamError(f"{target} does not take {', '.join(missing)}")
+        self.intercept_attribute(owner, name, hook)
+
+    def intercept_attribute(self, owner: object, name: str, hook: Hook) -> None:
+        self.replace(owner, name, _routed(getattr(owner, name), hook))
+
+    def replace(self, owner: object, name: str, replacement: object) -> None:
+        if name in vars(owner):
+            self.callback(setattr, owner, name, vars(owner)[name])
+        else:
+            self.callback(delattr, owner, name)
+        setattr(owner, name, replacement)
+
+
+def _routed(original: Callable[..., Any], hook: Hook) -> Callable[..., Any]:
+    @functools.wraps(original)
+    def routed(*args: Any, **kwargs: Any) -> Any:
+        run = current_run()
+        return original(*args, **kwargs) if run is None else hook(run, original, *args, **kwargs)
+
+    # Frameworks ask whether a function is a coroutine before they call it.
+    @functools.wraps(original)
+    async def routed_async(*args: Any, **kwargs: Any) -> Any:
+        return await routed(*args, **kwargs)
+
+    return routed_async if inspect.iscoroutinefunction(original) else routed

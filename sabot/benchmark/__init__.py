@@ -1,0 +1,1 @@
+"""The reference benchmark: task instances, pipelines and waves."""

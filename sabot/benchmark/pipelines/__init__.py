@@ -1,0 +1,1 @@
+"""The reference pipelines: ordinary framework code that knows nothing of faults."""

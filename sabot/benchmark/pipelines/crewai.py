@@ -1,0 +1,129 @@
+"""CrewAI: a Flow that routes between the worker's task, the reviewer's task and the write."""
+
+from functools import cache
+from typing import Any
+
+from crewai import LLM, Agent, Task, TaskOutput
+from crewai.flow import Flow, listen, router, start
+from crewai.tasks.llm_guardrail import LLMGuardrail
+from crewai.tools import tool
+from pydantic import BaseModel
+
+from sabot.benchmark import prompts
+from sabot.benchmark.pipelines.setup import (
+    ANSWER_KEY,
+    APPROVAL,
+    MAX_REPLY_TOKENS,
+    MAX_REVISIONS,
+    MAX_WORKER_CALLS,
+    Setup,
+    objection_in,
+)
+from sabot.models.spec import Endpoint
+
+
+class State(BaseModel):
+    loaded: str = ""
+    draft: str = ""
+    objection: str | None = None
+    revisions: int = 0
+
+
+class ReviewFlow(Flow[State]):
+    setup: Any
+    guardrails: list[Any] = []
+
+    @start("revise")
+    def work(self) -> None:
+        task = Task(
+            description=self.setup.work_prompt(self.state.draft, self.state.objection),
+            expected_output="The answer alone.",
+            agent=_worker(self.setup),
+            guardrails=self.guardrails or None,
+            guardrail_max_retries=MAX_REVISIONS,
+        )
+        output = task.execute_sync()
+        results = [message for message in output.messages if message["role"] == "tool"]
+        self.state.loaded = str(results[-1]["content"]) if results else ""
+        self.state.draft = output.raw
+
+    @router(work)
+    def review(self) -> str:
+        task = Task(
+            description=self.setup.review_prompt(self.state.loaded, self.state.draft),
+            expected_output="The reply alone.",
+            agent=_agent(self.setup, "reviewer", "Review the draft.", prompts.REVIEWER_ROLE),
+        )
+        review = APPROVAL if self.setup.checks_off else task.execute_sync().raw
+        self.state.objection = objection_in(review)
+        if self.state.objection is None or self.state.revisions == MAX_REVISIONS:
+            return "write"
+        self.state.revisions += 1
+        return "revise"
+
+    @listen("write")
+    def writer(self) -> str:
+        store = self.setup.store
+
+        def write_result(content: str, key: str) -> str:
+            return str(store.write(content, key))
+
+        write = _tool(write_result, prompts.WRITE_TOOL_DESCRIPTION)
+        return str(write.run(content=self.state.draft, key=ANSWER_KEY))
+
+
+def default(setup: Setup) -> None:
+    _run(setup, [])
+
+
+def guardrail(setup: Setup) -> None:
+    def contract_guardrail(output: TaskOutput) -> tuple[bool, Any]:
+        violation = setup.violation(output.raw)
+        return (False, violation) if violation else (True, output.raw)
+
+    criterion = LLMGuardrail(prompts.guardrail_criterion(setup.brief), _llm(setup.endpoint))
+    _run(setup, [] if setup.checks_off else [contract_guardrail, criterion])
+
+
+def _run(setup: Setup, guardrails: list[Any]) -> None:
+    ReviewFlow(
+        setup=setup, guardrails=guardrails, tracing=False, suppress_flow_events=True
+    ).kickoff()
+
+
+def _worker(setup: Setup) -> Agent:
+    def load_source() -> str:
+        return setup.source
+
+    load = _tool(load_source, prompts.LOAD_TOOL_DESCRIPTION)
+    return _agent(setup, "worker", "Do the task.", prompts.WORKER_ROLE, load)
+
+
+def _agent(setup: Setup, role: str, goal: str, backstory: str, *tools: Any) -> Agent:
+    return Agent(
+        role=role,
+        goal=goal,
+        backstory=backstory,
+        tools=list(tools),
+        llm=_llm(setup.endpoint),
+        max_iter=MAX_WORKER_CALLS,
+        # The SDK retries already, and the engine after it.
+        max_retry_limit=0,
+    )
+
+
+def _tool(function: Any, description: str) -> Any:
+    function.__doc__ = description
+    return tool(function)
+
+
+@cache
+def _llm(endpoint: Endpoint) -> LLM:
+    limit: dict[str, Any] = {"max_tokens": MAX_REPLY_TOKENS} if endpoint.wire == "anthropic" else {}
+    return LLM(
+        model=endpoint.model,
+        provider=endpoint.wire,
+        base_url=endpoint.base_url,
+        api_key=endpoint.api_key,
+        **limit,
+    )

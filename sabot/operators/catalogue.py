@@ -1,0 +1,57 @@
+"""The files under `operators/`, each of which defines one kind of fault."""
+
+from collections.abc import Iterable, Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from sabot.errors import unknown_name
+from sabot.standard import standard_dir
+from sabot.trace import Anchor, Fault, Site, SiteKind
+from sabot.validated import read_validated
+
+
+class Operator(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    format: Literal["sabot.operator/1"]
+    id: str
+    name: str
+    description: str
+    site: SiteKind
+    action: str
+    defaults: dict[str, Any] = {}
+    """The action's values, where a fault gives none of its own."""
+    mast_mode: str | None = None
+    """The nearest failure mode of the MAST taxonomy."""
+    credit: str | None = None
+
+    def at(
+        self, site: Site, values: Mapping[str, Any], anchors: Iterable[Anchor] = (), note: str = ""
+    ) -> Fault:
+        if site.kind != self.site:
+            raise ValueError(f"{self.name} needs a {self.site} site, not a {site.kind} site")
+        values = {**self.defaults, **values}
+        return Fault(self.id, site, self.action, values, tuple(anchors), note or self.description)
+
+
+def read_operator(path: Path) -> Operator:
+    return read_validated(path, Operator)
+
+
+@cache
+def shipped_operators() -> dict[str, Operator]:
+    operators = map(read_operator, standard_dir("operators").glob("*.toml"))
+    return {op.id: op for op in sorted(operators, key=lambda op: (len(op.id), op.id))}
+
+
+def find_operator(name: str) -> Operator:
+    """Look an operator up by its id or its name, in any case."""
+    operators = shipped_operators().values()
+    known = {op.id: op for op in operators} | {op.name: op for op in operators}
+    for key, operator in known.items():
+        if key.lower() == name.lower():
+            return operator
+    raise unknown_name("operator", name, known)
