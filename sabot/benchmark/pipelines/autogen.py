@@ -31,7 +31,7 @@ Messages = Sequence[BaseChatMessage]
 
 
 class BriefedAgent(AssistantAgent):
-    """Starts each turn from a clean context and one prompt, as agents do in the other frameworks."""
+    """Starts each turn from a clean context and one prompt, like the other frameworks' agents."""
 
     def __init__(
         self, name: str, brief: Callable[[Messages], Awaitable[str]], **options: Any

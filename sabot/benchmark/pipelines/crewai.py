@@ -7,7 +7,7 @@ from crewai import LLM, Agent, Task, TaskOutput
 from crewai.flow import Flow, listen, router, start
 from crewai.tasks.llm_guardrail import LLMGuardrail
 from crewai.tools import tool
-from pydantic import BaseModel
+from pydantic import BaseModel, InstanceOf
 
 from sabot.benchmark import prompts
 from sabot.benchmark.pipelines.setup import (
@@ -30,8 +30,8 @@ class State(BaseModel):
 
 
 class ReviewFlow(Flow[State]):
-    setup: Any
-    guardrails: list[Any] = []
+    setup: InstanceOf[Setup]
+    guardrails: list[Any]
 
     @start("revise")
     def work(self) -> None:
@@ -66,7 +66,7 @@ class ReviewFlow(Flow[State]):
         store = self.setup.store
 
         def write_result(content: str, key: str) -> str:
-            return str(store.write(content, key))
+            return store.write(content, key)
 
         write = _tool(write_result, prompts.WRITE_TOOL_DESCRIPTION)
         return str(write.run(content=self.state.draft, key=ANSWER_KEY))
