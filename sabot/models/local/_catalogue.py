@@ -30,8 +30,8 @@ class LocalModel:
 
     name: str
     """The served name. It is part of every recorded call, so it never holds a path."""
-    lineage: str
-    """The family that trained it. A judge must not share one with the pipeline."""
+    lineage: str | None
+    """The family that trained it, if known. A judge must not share one with the pipeline."""
     download_bytes: int
     source: Checkpoint | Path
     template: str | None = field(default=None, repr=False)
@@ -127,10 +127,4 @@ def from_file(path: str | os.PathLike[str]) -> LocalModel:
             "Check the path, or use plain 'local'."
         ) from error
     stem = re.sub(r"[^a-z0-9._]+", "-", file.stem.lower()).strip("-.") or "model"
-    family = re.search(r"[a-z]+", stem)
-    return LocalModel(
-        name=f"{stem}-{digest[:12]}",
-        lineage=family[0] if family else stem,
-        download_bytes=0,
-        source=file,
-    )
+    return LocalModel(name=f"{stem}-{digest[:12]}", lineage=None, download_bytes=0, source=file)

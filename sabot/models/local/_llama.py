@@ -46,13 +46,12 @@ def _parameters(*, path: str, name: str, template: str | None, port: int, thread
     # Workers and reviewers take turns. Without this, the slot keeps a poor match for the prompt
     # and the cache is not searched for a better one.
     params.slot_prompt_similarity = 0.0
-    exec(os.environ.get("TUNE", ""))
     return params
 
 
 def _exit_with_parent(parent: int) -> None:
     def await_closed_input() -> None:
-        sys.stdin.read()
+        os.read(0, 1)
         os._exit(0)
 
     def await_adoption() -> None:

@@ -41,8 +41,13 @@ def start(model: LocalModel, *, port: int = 0) -> Iterator[str]:
 
     if not all(map(find_spec, _EXTRA_MODULES)):
         raise missing_extra("local", "A local model")
-    settings = {"name": model.name, "template": model.template, "port": port}
-    settings |= {"threads": _threads(), "path": str(fetch(model))}
+    settings = {
+        "name": model.name,
+        "template": model.template,
+        "port": port,
+        "threads": _threads(),
+        "path": str(fetch(model)),
+    }
     with (
         tempfile.TemporaryFile("w+", errors="replace") as log,
         subprocess.Popen(
@@ -62,15 +67,17 @@ def start(model: LocalModel, *, port: int = 0) -> Iterator[str]:
             if not address:
                 child.wait()
                 log.seek(0)
-                raise _failed_start(model, log.read())
+                raise _failed_start(model, port, log.read())
             yield f"{address}/v1"
         finally:
             child.kill()
 
 
-def _failed_start(model: LocalModel, log: str) -> UsageError:
+def _failed_start(model: LocalModel, port: int, log: str) -> UsageError:
     errors = re.findall(r"^[\d.]+ E (.+)", log, re.MULTILINE) or log.splitlines()[-1:]
     cause = errors[0].strip() if errors else "the process was killed, perhaps for lack of memory"
+    if port and "bind" in log:
+        return UsageError(f"Port {port} is taken or not allowed. Choose another with --port.")
     remedy = (
         "Check that the file is a whole GGUF chat model"
         if isinstance(model.source, Path)
