@@ -8,7 +8,9 @@ from sabot.models.spec import ModelSpec
 
 StopReason = Literal["budget", "outage", "missing_call", "storage"]
 
-FailureKind = Literal["unavailable", "server_error", "rate_limit", "refused", "abandoned"]
+FailureKind = Literal[
+    "unavailable", "server_error", "rate_limit", "refused", "redirected", "abandoned"
+]
 """`unavailable`: no connection, or an overloaded server. `server_error`: may be peculiar to this
 request. `refused`: key, quota or model name, which no retry mends. `abandoned`: cancelled."""
 
@@ -40,7 +42,7 @@ class Reply:
     status: int = 200
     streamed: bool = False
     usage: Usage | None = None
-    """Only a live call's. None when the server did not say."""
+    """For the meter. None when the server did not say."""
     masked_body: str | None = None
     """What is stored in place of `body`, if that holds a secret."""
 
@@ -83,7 +85,8 @@ class Gateway(Protocol):
 
     def claim(self, claim: Claim, /) -> Reply | Permit | Wait | Stop: ...
 
-    def settle(self, claim: Claim, outcome: Reply | Failure, /) -> Stop | None: ...
+    def settle(self, claim: Claim, outcome: Reply | Failure, /) -> Reply | Stop | None:
+        """End a permitted call. A reply comes back only if another was stored first."""
 
     def release(self, caller: str, /) -> None:
         """Hand a finished or dead run's unsettled calls to whoever claims them next."""

@@ -1,0 +1,63 @@
+"""Telling a failure of the infrastructure from a refusal of the request itself."""
+
+import math
+import re
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
+
+from sabot.models.gateway import Failure, FailureKind
+from sabot.models.wire import loads
+
+_THE_REQUESTS_OWN = (400, 413, 422)
+_LONGEST_MESSAGE = 300
+# Providers report some troubles of the account with status 400 or 429.
+_ACCOUNT = re.compile(
+    r"insufficient_quota|credit balance|billing_(?:hard_limit|not_active|error)"
+    r"|API usage limits|API key (?:not valid|expired)|Incorrect API key"
+    r"|model_not_found|invalid model|not a valid model",
+    re.IGNORECASE,
+)
+
+
+def failure_of(status: int, headers: Mapping[str, str], text: str) -> Failure | None:
+    """None for a success, and for a refusal that the same request would always get."""
+    if status < 400:
+        return None
+    kind: FailureKind
+    if status in (400, 429) and _ACCOUNT.search(text):
+        kind = "refused"
+    elif status in _THE_REQUESTS_OWN:
+        return None
+    elif status == 429:
+        kind = "rate_limit"
+    elif status in (408, 409, 500):
+        kind = "server_error"
+    else:
+        kind = "unavailable" if status > 500 else "refused"
+    return Failure(kind=kind, message=describe(status, text), retry_after=_retry_after(headers))
+
+
+def failure_from(error: BaseException, description: str) -> Failure:
+    """Classify what a transport raised. The two HTTP libraries share names but no classes."""
+    if not isinstance(error, Exception):
+        return Failure(kind="abandoned")
+    slow = type(error).__name__ == "ReadTimeout"
+    return Failure(kind="server_error" if slow else "unavailable", message=description)
+
+
+def describe(status: int, text: str) -> str:
+    with suppress(ValueError, LookupError, TypeError):
+        text = str(loads(text)["error"]["message"])
+    return f"HTTP {status}: {' '.join(text.split())[:_LONGEST_MESSAGE]}"
+
+
+def _retry_after(headers: Mapping[str, str]) -> float | None:
+    seconds = math.nan
+    with suppress(KeyError, ValueError):
+        seconds = parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time()
+    for name, scale in (("retry-after", 1), ("retry-after-ms", 1000)):
+        with suppress(KeyError, ValueError):
+            seconds = float(headers[name]) / scale
+    return seconds if 0 < seconds < math.inf else None
