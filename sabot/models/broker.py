@@ -57,9 +57,9 @@ class Broker:
     def claim(self, claim: Claim, /) -> Reply | Permit | Wait | Stop:
         with self._lock:
             try:
-                reply = self._recording.get(claim.key) if self._settings.reuse else None
+                reply = self._recording.find(claim) if self._settings.reuse else None
             except (OSError, UsageError) as error:
-                return self._stop(Stop("storage", f"The recording cannot be read: {error}"))
+                return self._stop(self._unusable(error))
             if reply is None:
                 return self._permit(claim)
             if claim.counted:
@@ -77,8 +77,7 @@ class Broker:
             try:
                 kept = self._recording.add(claim, outcome) if self._settings.reuse else outcome
             except (OSError, UsageError) as error:
-                cause = f"A reply could not be stored in {self._recording.path}: {error}."
-                return self._stop(Stop("storage", f"{cause} Make room, then run the same command."))
+                return self._stop(self._unusable(error))
             return None if kept is outcome else kept
 
     def release(self, caller: str, /) -> None:
@@ -122,7 +121,9 @@ class Broker:
         if not self._land(claim):
             return None
         throttle = self._throttle(claim)
-        if failure.kind in ("abandoned", "redirected"):
+        # A local server that answers at all is up, and its error comes from the request.
+        request_specific = failure.kind == "server_error" and _is_local(claim)
+        if request_specific or failure.kind in ("abandoned", "redirected"):
             throttle.forget(claim)
             if claim.counted and failure.kind == "abandoned":
                 self._meter.count_live(claim, None)
@@ -143,14 +144,28 @@ class Broker:
 
     def _throttle(self, claim: Claim) -> Throttle:
         if claim.model not in self._throttles:
-            is_local = claim.route is not None and claim.route.local is not None
-            ceiling = self._settings.max_in_flight or (_LOCAL_IN_FLIGHT if is_local else None)
+            ceiling = self._settings.max_in_flight or (
+                _LOCAL_IN_FLIGHT if _is_local(claim) else None
+            )
             self._throttles[claim.model] = Throttle(ceiling, self._settings.patience)
         return self._throttles[claim.model]
+
+    def _unusable(self, error: OSError | UsageError) -> Stop:
+        if isinstance(error, UsageError):
+            return Stop("storage", str(error))
+        return Stop(
+            "storage",
+            f"A reply could not be stored in {self._recording.path}: {error.strerror}. "
+            "Make room or mend the folder, then run the same command to go on.",
+        )
 
     def _stop(self, stop: Stop) -> Stop:
         self.stopped = self.stopped or stop
         return stop
+
+
+def _is_local(claim: Claim) -> bool:
+    return claim.route is not None and claim.route.local is not None
 
 
 def _missing(claim: Claim) -> Stop:

@@ -6,25 +6,35 @@ The first line gives the format. Each later one holds a call's key, a label and 
 import codecs
 import hashlib
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from filelock import FileLock
 
 from sabot.errors import UsageError
 from sabot.files import read_text
+from sabot.models.chat import ChatRequest
 from sabot.models.gateway import Claim, Reply
 from sabot.models.wire import dumps, loads
 from sabot.trace.fields import Json, optional, required
 
 RECORDING_FORMAT = "sabot.recording/1"
+RECORDING_FILE = "recording.jsonl"
+"""Its name in a run folder."""
 
 _HEADER = dumps({"format": RECORDING_FORMAT}) + b"\n"
 _WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
+_SHORTEST_RANDOM_ID = 8
 
 
-def request_digest(wire: str, model: str, body: Json) -> str:
-    return hashlib.sha256(dumps([wire, model, body], sort_keys=True)).hexdigest()
+def request_digest(wire: str, model: str, body: Json, request: ChatRequest) -> str:
+    """Hash a request. Tool calls count by position, because servers draw their ids at random."""
+    canonical = dumps([wire, model, body], sort_keys=True)
+    ids = [call.id for message in request.messages for call in message.tool_calls]
+    for position, call_id in enumerate(ids):
+        if len(call_id) >= _SHORTEST_RANDOM_ID:
+            canonical = canonical.replace(dumps(call_id), b"#%d" % position)
+    return hashlib.sha256(canonical).hexdigest()
 
 
 def call_key(digest: str, seed: int, occurrence: int) -> str:
@@ -41,22 +51,22 @@ class Recording:
     def __init__(self, path: Path | None = None, layers: Iterable[Path] = ()) -> None:
         self.path = path
         self._replies: dict[str, Reply] = {}
+        self._layered: dict[str, Reply] = {}
         self._read_bytes = 0
         self._read_lines = 0
         for layer in layers:
-            self._load(layer, read_text(layer).encode(), first_line=1)
+            for key, reply in _entries(layer, read_text(layer).encode(), first_line=1):
+                self._layered.setdefault(key, reply)
         try:
             self._catch_up()
         except OSError as error:
             raise UsageError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
 
-    def __len__(self) -> int:
-        return len(self._replies)
-
-    def get(self, key: str) -> Reply | None:
-        if key not in self._replies:
-            self._catch_up()
-        return self._replies.get(key)
+    def find(self, claim: Claim) -> Reply | None:
+        """Look a call up. A layer's reply is copied into the file, so that it stands alone."""
+        if claim.key not in self._replies and claim.key in self._layered:
+            return self.add(claim, self._layered[claim.key])
+        return self._own(claim.key)
 
     def add(self, claim: Claim, reply: Reply) -> Reply:
         """Store a reply, and return the key's reply: another, if another process came first.
@@ -67,19 +77,30 @@ class Recording:
             return self._replies.setdefault(claim.key, reply)
         self.path.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(self.path.with_name(f".{self.path.name}.lock")):
-            if earlier := self.get(claim.key):
+            if earlier := self._own(claim.key):
                 return earlier
             self._append(self.path, _line(claim, reply))
         self._replies[claim.key] = reply
         return reply
 
+    def _own(self, key: str) -> Reply | None:
+        if key not in self._replies:
+            self._catch_up()
+        return self._replies.get(key)
+
     def _append(self, path: Path, line: bytes) -> None:
-        content = line if self._read_lines else _HEADER + line
-        with path.open("ab") as file:
-            # Anything past the last whole line is what a killed writer or a full disk left.
-            file.truncate(self._read_bytes)
+        with path.open("a+b") as file:
+            file.seek(self._read_bytes)
+            # Past the last line end lies what a killed writer, a full disk or an editor left.
+            if not (rest := file.read()) or _is_whole(rest):
+                content = (b"\n" if rest else b"") + line
+            else:
+                rest, content = b"", line
+                file.truncate(self._read_bytes)
+            if not self._read_lines and not rest:
+                content = _HEADER + content
             file.write(content)
-        self._read_bytes += len(content)
+        self._read_bytes += len(rest) + len(content)
         self._read_lines += content.count(b"\n")
 
     def _catch_up(self) -> None:
@@ -95,37 +116,45 @@ class Recording:
         if content.startswith(_WIDE_MARKS):
             raise UsageError(f"{self.path} cannot be added to in its encoding. Save it as UTF-8.")
         whole = content[: content.rfind(b"\n") + 1]
-        self._load(self.path, content.removeprefix(codecs.BOM_UTF8), self._read_lines + 1)
+        content = content.removeprefix(codecs.BOM_UTF8)
+        for key, reply in _entries(self.path, content, self._read_lines + 1):
+            self._replies.setdefault(key, reply)
         self._read_bytes += len(whole)
         self._read_lines += whole.count(b"\n")
 
-    def _load(self, path: Path, content: bytes, first_line: int) -> None:
-        lines = content.split(b"\n")
-        for number, line in enumerate(lines, first_line):
-            unfinished = number == first_line + len(lines) - 1
-            if number == 1 and not (unfinished and _HEADER.startswith(line)):
-                _require_format(path, line)
-            elif line.strip():
-                try:
-                    self._load_line(path, line)
-                except ValueError as error:
-                    if not unfinished:
-                        raise UsageError(
-                            f"{path} is damaged at line {number}. Restore the file, or delete "
-                            "that line and its call will be made again."
-                        ) from error
 
-    def _load_line(self, path: Path, line: bytes) -> None:
-        entry = loads(line)
-        if optional(entry, "format", str):  # Recordings can be joined end to end.
+def _entries(path: Path, content: bytes, first_line: int) -> Iterator[tuple[str, Reply]]:
+    *lines, last = content.split(b"\n")
+    is_foreign = first_line == 1 and not lines and not _HEADER.startswith(last)
+    if is_foreign or _is_whole(last):
+        lines.append(last)
+    for number, line in enumerate(lines, first_line):
+        # Recordings can be joined end to end, so a header may come again.
+        if number == 1 or line.startswith(b'{"format"'):
             _require_format(path, line)
-            return
-        reply = Reply(
-            body=required(entry, "reply", str),
-            status=optional(entry, "status", int, 200),
-            streamed=optional(entry, "streamed", bool, False),
-        )
-        self._replies.setdefault(required(entry, "key", str), reply)
+        elif line.strip():
+            try:
+                yield _entry(loads(line))
+            except ValueError as error:
+                raise UsageError(
+                    f"{path} is damaged at line {number}. Restore the file, or delete that line "
+                    "and its call will be made again."
+                ) from error
+
+
+def _is_whole(line: bytes) -> bool:
+    try:
+        return isinstance(loads(line), dict)
+    except ValueError:
+        return False
+
+
+def _entry(data: Json) -> tuple[str, Reply]:
+    return required(data, "key", str), Reply(
+        body=required(data, "reply", str),
+        status=optional(data, "status", int, 200),
+        streamed=optional(data, "streamed", bool, False),
+    )
 
 
 def _line(claim: Claim, reply: Reply) -> bytes:

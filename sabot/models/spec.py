@@ -80,14 +80,14 @@ class ModelSpec:
     @property
     def lineage(self) -> str | None:
         """The family that trained it, as far as its name tells."""
-        if self.local:
+        if self.local and self.local.lineage:
             return self.local.lineage
         if self.scripted:
             return "scripted"
         for lineage, words in _LINEAGES.items():
             if any(word in self.name.lower() for word in words):
                 return lineage
-        return None if self.base_url else {"openai": "gpt", "anthropic": "claude"}[self.provider]
+        return {"openai": "gpt", "anthropic": "claude"}[self.provider] if self.needs_key else None
 
     def label(self, downgrade: "ModelSpec | None" = None, *, replayed: bool = False) -> ModelLabel:
         weaker = str(downgrade) if downgrade else None

@@ -34,12 +34,13 @@ class Sent:
     is_retry: bool
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Failed:
     call: Call
     sent: Sent
     message: str
     answered_before: int
+    retrying: bool = False
 
 
 class ModelCalls:
@@ -116,10 +117,12 @@ class ModelCalls:
             return Stop("outage", "The run that made this call has ended.")
         if self.stop or self._gateway is None:
             return self.stop or Permit()
-        self._unsettled.add(call.claim.key)
         answer = self._gateway.claim(call.claim)
-        if not isinstance(answer, Permit):
-            self._unsettled.discard(call.claim.key)
+        if isinstance(answer, Permit):
+            self._unsettled.add(call.claim.key)
+            if self._closed:  # The run ended while the broker was answering.
+                self.close()
+                return self.claim(call)
         if isinstance(answer, Stop):
             self.stop = answer
         return answer
@@ -153,10 +156,11 @@ class ModelCalls:
         If the pipeline went on to other calls first, it has acted on the failure. The repeat is
         then a new call, and the outage stands.
         """
-        for key, failed in self._failed.items():
+        for failed in self._failed.values():
             same = failed.call.claim.agent == agent and failed.sent.content == sent.content
             at_once = sent.is_retry or failed.answered_before == self.live + self.replayed
-            if same and at_once and key not in self._unsettled:
+            if same and at_once and not failed.retrying:
+                failed.retrying = True
                 return failed.call
         return None
 
@@ -171,7 +175,7 @@ class ModelCalls:
     def _new_claim(self, agent: str, sent: Sent, request: ChatRequest) -> Claim:
         route = self.routes.serving(request.model) if sent.to_placeholder else None
         model = route.served_name if route else request.model
-        digest = request_digest(sent.wire.name, model, sent.body)
+        digest = request_digest(sent.wire.name, model, sent.body, request)
         self._occurrences[digest] += 1
         last = request.messages[-1].text if request.messages else ""
         return Claim(
