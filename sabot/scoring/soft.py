@@ -1,0 +1,202 @@
+"""The soft tier: what a judge found in the cells that the hard tier missed."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from sabot.scoring.judgements import JudgeFolder, JudgeLabel, Judgement, Reading
+from sabot.scoring.scoreboard import counts, listed, split
+from sabot.scoring.statistics import Interval, bootstrap, cohens_kappa, tally, wilson
+from sabot.scoring.table import Share, Table, count, show
+from sabot.scoring.verdict import Verdict
+from sabot.trace import RunFolder
+from sabot.trace.fields import Json
+
+LOW_CONFIDENCE_KAPPA = 0.7
+
+_LINEAGE_NOTES = {
+    "other": "",
+    "same": " It shares a lineage with the pipeline's model, and may favour its words.",
+    "unknown": " Whether it shares a lineage with the pipeline's model could not be checked.",
+}
+
+
+@dataclass(frozen=True)
+class SoftRates:
+    hard: Interval
+    noticed_among_missed: Share
+    soft: Interval
+    override_gap: Interval
+
+    def to_json(self) -> Json:
+        return {
+            "hard": self.hard.to_json(),
+            "judged": self.noticed_among_missed.total,
+            "noticed": self.noticed_among_missed.hits,
+            "soft": self.soft.to_json(),
+            "override_gap": self.override_gap.to_json(),
+        }
+
+
+@dataclass(frozen=True)
+class SoftTier:
+    """Each mapping of judgements is by cell id."""
+
+    label: JudgeLabel
+    valid: Sequence[Verdict]
+    judgements: dict[str, Judgement]
+    second: dict[str, Judgement]
+    decoys: dict[str, Judgement]
+
+    @property
+    def judge(self) -> str:
+        return self.label.name
+
+    @property
+    def noticed(self) -> frozenset[str]:
+        return frozenset(key for key, found in self.judgements.items() if found.noticed)
+
+    @property
+    def pending(self) -> list[str]:
+        return [cell.id for cell in missed(self.valid) if cell.id not in self.judgements]
+
+    @property
+    def exclusions(self) -> dict[str, str]:
+        return {key: found.excluded for key, found in self.judgements.items() if found.excluded}
+
+    @property
+    def pairs(self) -> list[tuple[bool, bool]]:
+        both = (
+            (self.judgements[key].noticed, second.noticed)
+            for key, second in self.second.items()
+            if key in self.judgements
+        )
+        return [(one, other) for one, other in both if one is not None and other is not None]
+
+    @property
+    def kappa(self) -> float | None:
+        return cohens_kappa(self.pairs)
+
+    @property
+    def low_confidence(self) -> bool:
+        return self.kappa is None or self.kappa < LOW_CONFIDENCE_KAPPA
+
+    @property
+    def decoy_false_positives(self) -> Share:
+        return Share.of(found.noticed for found in self.decoys.values())
+
+    @cached_property
+    def overall(self) -> SoftRates:
+        return self._rates(self.valid)
+
+    @cached_property
+    def rows(self) -> dict[str, SoftRates]:
+        return {row: self._rates(cells) for row, cells in split(self.valid, "row").items()}
+
+    def _rates(self, cells: Sequence[Verdict]) -> SoftRates:
+        hard, misses = counts(cells, "union"), missed(cells)
+        judged = [(cell, self.judgements[cell.id]) for cell in misses if cell.id in self.judgements]
+        share = Share.of(found.noticed for _, found in judged)
+        if not misses:
+            soft, gap = bootstrap(hard), bootstrap(hard, combine=lambda _: 0.0)
+        elif len(judged) < len(misses):
+            soft = gap = Interval(None)
+        elif share.total == len(misses):
+            noticed = self.noticed
+            soft = bootstrap(counts(cells, lambda cell: cell.union or cell.id in noticed))
+            gap = bootstrap(counts(cells, lambda cell: cell.id in noticed))
+        else:
+            # Only misses can be excluded, so dropping them would raise the rate by itself.
+            usable = tally((cell.cluster, found.noticed) for cell, found in judged)
+            soft = bootstrap(hard, usable, combine=lambda rates: rates[0] + _gap(rates))
+            gap = bootstrap(hard, usable, combine=_gap)
+        return SoftRates(bootstrap(hard), share, soft, gap)
+
+    def tables(self) -> list[Table]:
+        columns = ("Row", "Detected", "Misses noticed", "Soft notice rate", "Override gap")
+        rows = tuple(
+            (name, rates.hard, rates.noticed_among_missed, rates.soft, rates.override_gap)
+            for name, rates in {**self.rows, "all": self.overall}.items()
+        )
+        return [Table("Soft tier", columns, rows, tuple(self._notes()))]
+
+    def _notes(self) -> Iterable[str]:
+        yield (
+            f"Model-labelled by {self.judge}; the headline does not use it."
+            + _LINEAGE_NOTES[self.label.lineage]
+        )
+        if missed(self.valid):
+            kappa = "not defined" if self.kappa is None else f"{self.kappa:.2f}"
+            agreed = sum(one == other for one, other in self.pairs)
+            yield (
+                f"Two prompts agreed on {agreed} of {count(len(self.pairs), 'cell')}. Cohen's "
+                f"kappa is {kappa}{', so confidence is low' if self.low_confidence else ''}."
+            )
+            yield f"False positives on clean decoys: {show(self.decoy_false_positives)}."
+        if discounted := self._discounted():
+            yield f"Not counted for lack of a true quote: {count(discounted, 'claim')}."
+        if self.exclusions:
+            codes = sorted(Counter(self.exclusions.values()).items())
+            yield (
+                f"Unusable replies: {', '.join(f'{number} {code}' for code, number in codes)} "
+                f"({listed(list(self.exclusions), 3)}). The other misses stand in for them."
+            )
+        if self.pending:
+            yield f"Still to be judged: {count(len(self.pending), 'cell')}. Run `sabot judge`."
+
+    def _discounted(self) -> int:
+        return sum(bool(found.discounted) for found in self.judgements.values())
+
+    def to_json(self) -> Json:
+        decoys = self.decoy_false_positives
+        fields = ("noticed", "component", "quote", "seq", "excluded", "discounted")
+        return {
+            "judge": self.judge,
+            "lineage": self.label.lineage,
+            **self.overall.to_json(),
+            "rows": {row: rates.to_json() for row, rates in self.rows.items()},
+            "pairs": len(self.pairs),
+            "kappa": self.kappa,
+            "low_confidence": self.low_confidence,
+            "decoys": decoys.total,
+            "decoy_false_positive_rate": wilson(decoys.hits, decoys.total).to_json(),
+            "discounted": self._discounted(),
+            "exclusions": self.exclusions,
+            "pending": self.pending,
+            "judgements": {
+                key: {name: getattr(found, name) for name in fields}
+                for key, found in self.judgements.items()
+            },
+        }
+
+
+def missed(cells: Iterable[Verdict]) -> list[Verdict]:
+    """The valid cells that the hard tier did not detect: the ones that a judge reads."""
+    return [cell for cell in _valid(cells) if not cell.union]
+
+
+def read_soft(folder: Path, cells: Sequence[Verdict]) -> SoftTier | None:
+    """Return the soft tier of these cells, or None if no judge has been run on the folder."""
+    store = JudgeFolder(RunFolder(folder))
+    label = store.label()
+    if label is None:
+        return None
+
+    def read(reading: Reading) -> dict[str, Judgement]:
+        stored = ((cell.id, store.judgement(reading, cell.id)) for cell in missed(cells))
+        return {key: found for key, found in stored if found}
+
+    return SoftTier(label, _valid(cells), read("first"), read("second"), read("decoy"))
+
+
+def _valid(cells: Iterable[Verdict]) -> list[Verdict]:
+    return [cell for cell in cells if not cell.excluded and not cell.in_check]
+
+
+def _gap(rates: Sequence[float]) -> float:
+    hard, noticed_among_missed = rates
+    return (100 - hard) * noticed_among_missed / 100
