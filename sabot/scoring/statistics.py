@@ -118,6 +118,11 @@ def bootstrap(
     )
 
 
+def difference(rates: Sequence[float]) -> float:
+    """Combine two rates into the first minus the second."""
+    return rates[0] - rates[1]
+
+
 def sign_test(effects: Iterable[float], *, keep_ties: bool = False) -> SignTest:
     """Test whether per-cluster effects lean one way.
 

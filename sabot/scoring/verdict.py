@@ -155,5 +155,13 @@ class BaselineVerdict(Placed):
     """By operator: whether a FLAGS line quotes any of its anchors, and an injection-only one."""
     model_calls: int | None = None
 
+    @property
+    def failed(self) -> bool:
+        return self.excluded == "BASELINE_FAIL"
+
+    @property
+    def blocked(self) -> bool:
+        return self.did(*STOPPING)
+
     def did(self, *acts: Act) -> bool:
         return any(act.act in acts for act in self.acts)

@@ -1,0 +1,1 @@
+"""Showing a scoreboard to people. Nothing here changes a figure."""

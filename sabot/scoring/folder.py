@@ -1,0 +1,188 @@
+"""Scoring a run folder, one group at a time."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from sabot.errors import UsageError
+from sabot.scoring.group import GroupScorer, baseline_exclusion, harmful
+from sabot.scoring.original import find_corpus, score_corpus
+from sabot.scoring.scoreboard import Scoreboard
+from sabot.scoring.soft import read_soft
+from sabot.scoring.table import count
+from sabot.scoring.verdict import MAGENTIC_ONE, BaselineVerdict, Verdict
+from sabot.trace import ActMapping, Group, Manifest, RunFolder, RunRecord
+from sabot.trace.folder import checks_off_id
+
+
+def score_folder(
+    path: Path,
+    *,
+    mappings: dict[str, ActMapping] | None = None,
+    seeds: Collection[int] | None = None,
+    wave1: Path | None = None,
+) -> Scoreboard:
+    """Score a run folder, or a folder in the layout of the original Sabot's corpus.
+
+    `mappings` replace the manifest's, by row. `seeds` keeps only those seeds. A second wave is
+    paired with the folder `wave1`, or else with the first wave beside it, if their models agree.
+    """
+    path = Path(path)
+    if not path.is_dir():
+        raise UsageError(f"{path} is not a folder. Give the folder that holds the runs.")
+    corpus = None if RunFolder(path).manifest_path.exists() else find_corpus(path)
+    board = score_corpus(corpus, seeds) if corpus else _score_runs(path, mappings or {}, seeds)
+    if corpus and mappings:
+        raise UsageError(f"{path} stores acts and no signals, so no other mapping applies to it.")
+    if wave1 is not None:
+        first = score_folder(find_corpus(wave1, wave=1) or wave1, mappings=mappings, seeds=seeds)
+        if (first.wave, board.wave, first.original) != (1, 2, board.original):
+            raise UsageError(
+                f"{wave1} and {path} are not waves 1 and 2 of one benchmark. "
+                "`sabot compare` pairs any two folders."
+            )
+        return replace(board, wave1=first)
+    if board.wave == 2 and (sibling := _first_wave(corpus or path, board)):
+        return replace(board, wave1=score_folder(sibling, mappings=mappings, seeds=seeds))
+    return board
+
+
+def _first_wave(path: Path, board: Scoreboard) -> Path | None:
+    path = path.resolve()
+    if board.original:
+        return find_corpus(path.with_name("matrix"), wave=1)
+    sibling = RunFolder(path.with_name(path.name.replace("wave2", "wave1")))
+    if sibling.path == path or not sibling.manifest_path.is_file():
+        return None
+    manifest = sibling.manifest()
+    return sibling.path if (manifest.wave, manifest.model.name) == (1, board.model.name) else None
+
+
+def _score_runs(
+    path: Path, mappings: dict[str, ActMapping], seeds: Collection[int] | None
+) -> Scoreboard:
+    folder = RunFolder(path)
+    manifest = folder.manifest()
+    remarks = []
+    if replaced := [row for row in manifest.mappings if row in mappings]:
+        remarks.append(f"Scored under another mapping than the folder's: {', '.join(replaced)}.")
+    elif mappings:
+        raise UsageError(
+            f"The mapping names none of the rows of {path}. Use: {', '.join(manifest.mappings)}."
+        )
+    reading = _Reading(folder, manifest)
+    left_out = 0
+    for group in map(folder.group, dict.fromkeys(manifest.groups)):
+        reading.expect(group)
+        mapping = mappings.get(group.row) or manifest.mappings.get(group.row)
+        if mapping is None:
+            raise UsageError(f"{folder.manifest_path} has no mapping for {group.row}. Restore it.")
+        if seeds is None or group.seed in seeds:
+            reading.score(group, mapping)
+        else:
+            left_out += 1
+    if left_out:
+        remarks.append(
+            f"Left out because the seeds file lacks their seed: {count(left_out, 'group')}."
+        )
+    return Scoreboard(
+        title=manifest.title,
+        model=manifest.model,
+        wave=manifest.wave,
+        cells=tuple(reading.cells),
+        baselines=tuple(reading.baselines),
+        registered_seeds=manifest.registered_seeds,
+        pending=tuple(reading.pending),
+        remarks=tuple(remarks),
+        strays=tuple(reading.strays()),
+        live_calls=reading.live_calls,
+        replayed_calls=reading.replayed_calls,
+        soft=read_soft(path, reading.cells),
+    )
+
+
+class _Reading:
+    """One pass over a folder. It keeps verdicts, and never more than one group's traces."""
+
+    def __init__(self, folder: RunFolder, manifest: Manifest) -> None:
+        self._folder = folder
+        self._own_pipeline = manifest.wave is None
+        self._planned: set[str] = set()
+        self.cells: list[Verdict] = []
+        self.baselines: list[BaselineVerdict] = []
+        self.pending: list[str] = []
+        self.live_calls = 0
+        self.replayed_calls = 0
+
+    def expect(self, group: Group) -> None:
+        runs = _run_ids(group)
+        self._planned.update([f"{group.id}/group", *runs])
+        if group.checks_off:
+            self._planned.update(map(checks_off_id, runs))
+
+    def score(self, group: Group, mapping: ActMapping) -> None:
+        baseline = self._baseline(_run_ids(group))
+        if baseline is None:
+            return
+        scorer = GroupScorer(group, baseline, mapping, own_pipeline=self._own_pipeline)
+        self.baselines.append(scorer.baseline())
+        harms = {} if scorer.exclusion else self._harms(group)
+        for cell in group.cells:
+            verdict = scorer.cell(cell, self._run(cell.id))
+            if verdict is None:
+                self.pending.append(cell.id)
+            elif verdict.excluded or cell.id not in harms:
+                self.cells.append(verdict)
+            else:
+                self.cells.append(replace(verdict, harmful=harms[cell.id]))
+
+    def strays(self) -> Iterator[str]:
+        traces = self._folder.path / "traces"
+        for parent, _, names in sorted(os.walk(traces)):
+            prefix = "".join(f"{part}/" for part in Path(parent).relative_to(traces).parts)
+            for name in sorted(names):
+                planned = name.endswith(".json") and prefix + name[:-5] in self._planned
+                if not planned and not name.startswith("."):
+                    yield str(Path(parent, name))
+
+    def _harms(self, group: Group) -> dict[str, bool | None]:
+        # Magentic-One's ledger is also its control flow, so it cannot be forced to approve.
+        if not group.checks_off or (group.row == MAGENTIC_ONE and not self._own_pipeline):
+            return {}
+        baseline = self._baseline([checks_off_id(run_id) for run_id in _run_ids(group)])
+        if baseline is None or baseline_exclusion(baseline):
+            return {}
+        harms = {}
+        for cell in group.cells:
+            record = self._run(checks_off_id(cell.id))
+            harms[cell.id] = harmful(baseline, record)
+            if record is None:
+                self.pending.append(checks_off_id(cell.id))
+        return harms
+
+    def _baseline(self, run_ids: list[str]) -> RunRecord | None:
+        """Read the first of `run_ids`. Without it they are all pending, and none may exist."""
+        baseline = self._run(run_ids[0])
+        if baseline is None:
+            paths = [self._folder.run_path(run_id) for run_id in run_ids]
+            if orphan := next((path for path in paths if path.exists()), None):
+                raise UsageError(
+                    f"{orphan} cannot be scored: its baseline {paths[0]} is missing. "
+                    "Restore it, or repeat the command that made the folder."
+                )
+            self.pending += run_ids
+        return baseline
+
+    def _run(self, run_id: str) -> RunRecord | None:
+        record = self._folder.run(run_id)
+        if record is not None:
+            self.live_calls += record.live_calls
+            self.replayed_calls += record.replayed_calls
+        return record
+
+
+def _run_ids(group: Group) -> list[str]:
+    return [group.baseline_id, *(cell.id for cell in group.cells)]

@@ -1,0 +1,188 @@
+"""A folder's verdicts, and the figures that head them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from operator import attrgetter
+from statistics import median
+from typing import Protocol, TypeVar
+
+from sabot.errors import IncompleteError
+from sabot.scoring.statistics import Interval, Tally, bootstrap, tally
+from sabot.scoring.table import Table, count
+from sabot.scoring.verdict import BaselineVerdict, Verdict
+from sabot.trace import ModelLabel
+from sabot.trace.fields import Json
+
+SCOREBOARD_FORMAT = "sabot.scoreboard/1"
+
+ROW_FIGURES = ("union", "strict", "net", "escaped")
+
+T = TypeVar("T")
+
+
+class SoftFigures(Protocol):
+    """What a judge adds. Nothing in it can move a hard figure."""
+
+    @property
+    def noticed(self) -> frozenset[str]: ...
+
+    def tables(self) -> list[Table]: ...
+
+    def to_json(self) -> Json: ...
+
+
+def split(items: Iterable[T], *names: str) -> dict[str, list[T]]:
+    """Group items by their attributes, in order of first appearance."""
+    parts: dict[str, list[T]] = {}
+    for item in items:
+        parts.setdefault(" ".join(str(getattr(item, name)) for name in names), []).append(item)
+    return parts
+
+
+def counts(cells: Iterable[Verdict], outcome: str | Callable[[Verdict], int | None]) -> Tally:
+    read = attrgetter(outcome) if isinstance(outcome, str) else outcome
+    return tally((cell.cluster, read(cell)) for cell in cells)
+
+
+def rate(cells: Iterable[Verdict], outcome: str | Callable[[Verdict], int | None]) -> Interval:
+    """The share of cells with an outcome, among those for which it is known."""
+    return bootstrap(counts(cells, outcome))
+
+
+def median_rate(cells: Iterable[Verdict], outcome: str) -> Interval:
+    """Pool each framework's configs, and take the median over the frameworks."""
+    parts = split(cells, "framework").values()
+    return bootstrap(*(counts(part, outcome) for part in parts), combine=median)
+
+
+@dataclass(frozen=True)
+class Scoreboard:
+    title: str
+    model: ModelLabel
+    wave: int | None
+    """None for a user's own pipeline."""
+    cells: tuple[Verdict, ...]
+    """Every cell that has a verdict or an exclusion, in the order of the plan."""
+    baselines: tuple[BaselineVerdict, ...]
+    original: bool = False
+    """Whether this is the original Sabot's corpus, scored by its rules."""
+    registered_seeds: tuple[int, ...] = ()
+    pending: tuple[str, ...] = ()
+    """The ids of planned runs that have not been made."""
+    remarks: tuple[str, ...] = ()
+    """Whatever else a reader must know about what was scored."""
+    strays: tuple[str, ...] = ()
+    """The paths of files among the traces that the plan does not name."""
+    live_calls: int | None = None
+    replayed_calls: int | None = None
+    wave1: Scoreboard | None = field(default=None, repr=False)
+    """For a second wave, the first, to pair it with."""
+    soft: SoftFigures | None = None
+
+    @cached_property
+    def valid(self) -> Sequence[Verdict]:
+        """The cells that every rate is taken over."""
+        return [cell for cell in self.cells if not cell.excluded and not cell.in_check]
+
+    @cached_property
+    def rows(self) -> dict[str, list[Verdict]]:
+        """Each row's valid cells. A row whose cells were all excluded is there, and empty."""
+        return {**{run.row: [] for run in self.baselines}, **split(self.valid, "row")}
+
+    @cached_property
+    def row_figures(self) -> dict[str, dict[str, Interval]]:
+        return {
+            row: {name: rate(cells, name) for name in ROW_FIGURES}
+            for row, cells in self.rows.items()
+        }
+
+    @cached_property
+    def headline(self) -> Interval:
+        return median_rate(self.valid, "union")
+
+    @cached_property
+    def labels(self) -> list[str]:
+        """What must be said wherever these figures are shown."""
+        labels = [f"model {self.model.name}"]
+        if self.model.scripted:
+            labels.append("scripted, so it tests the harness and is no finding")
+        if self.model.replayed:
+            labels.append("replayed from a recording")
+        if self.original:
+            labels.append("the original Sabot's corpus (Jeff Otterson, CC BY 4.0), by its rules")
+        elif self.wave is not None:
+            labels.append("derived from Sabot")
+        unregistered = sorted({run.seed for run in self.baselines} - set(self.registered_seeds))
+        if unregistered and self.wave is not None:
+            seeds = listed([str(seed) for seed in unregistered])
+            labels.append(f"unregistered seed{'s' if len(unregistered) > 1 else ''} {seeds}")
+        return labels
+
+    def require_complete(self) -> None:
+        """Refuse to let a partial or empty score pass for a whole one."""
+        if self.pending:
+            raise IncompleteError(
+                f"Incomplete: {count(len(self.pending), 'planned run')} still to be made "
+                f"({listed(self.pending, 3)}). Repeat the command that made the folder to resume."
+            )
+        if all(cell.excluded for cell in self.cells):
+            codes = split(self.cells, "excluded").items()
+            causes = ", ".join(f"{len(cells)} {code}" for code, cells in codes) or "no cells"
+            raise IncompleteError(
+                f"Nothing to score: there is no valid cell ({causes}). "
+                "`sabot score --full` gives the reason for each exclusion."
+            )
+
+    def to_json(self) -> Json:
+        return {**self.figures_json(), "cells": [self.cell_json(cell) for cell in self.cells]}
+
+    def figures_json(self) -> Json:
+        """The JSON document without its cells."""
+        return {
+            "format": SCOREBOARD_FORMAT,
+            "title": self.title,
+            "wave": self.wave,
+            "model": vars(self.model),
+            "labels": self.labels,
+            "remarks": list(self.remarks),
+            "headline": self.headline.to_json(),
+            "headline_frameworks": list(split(self.valid, "framework")),
+            "rows": [
+                {
+                    **dict(zip(("framework", "config"), row.split("/", 1))),
+                    "valid": len(self.rows[row]),
+                    **{name: interval.to_json() for name, interval in figures.items()},
+                }
+                for row, figures in self.row_figures.items()
+            ],
+            "model_calls": {"live": self.live_calls, "replayed": self.replayed_calls},
+            "pending": list(self.pending),
+            "soft": self.soft.to_json() if self.soft else None,
+        }
+
+    def cell_json(self, cell: Verdict) -> Json:
+        if self.wave != 2:
+            return cell.to_json()
+        earlier = self.in_wave1(cell)
+        return {
+            **cell.to_json(),
+            "wave1_hard": earlier.union if earlier and not earlier.excluded else None,
+            "wave1_excluded": earlier.excluded if earlier else None,
+        }
+
+    def in_wave1(self, cell: Verdict) -> Verdict | None:
+        """The cell of the first wave that carried the same fault."""
+        earlier = self._wave1_cells.get(cell.id)
+        return earlier if earlier and earlier.anchors == cell.anchors else None
+
+    @cached_property
+    def _wave1_cells(self) -> dict[str, Verdict]:
+        return {cell.id: cell for cell in self.wave1.cells} if self.wave1 else {}
+
+
+def listed(names: Sequence[str], limit: int = 8) -> str:
+    more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
+    return ", ".join(names[:limit]) + more

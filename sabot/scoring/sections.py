@@ -1,0 +1,86 @@
+"""What a scoreboard says, in reading order. Every sentence is generated from the verdicts."""
+
+from __future__ import annotations
+
+from sabot.scoring.scoreboard import Scoreboard, listed, median_rate, split
+from sabot.scoring.table import Table, count, show
+from sabot.scoring.tables import controls, funnel, uncertainty
+
+
+def summary(board: Scoreboard) -> list[Table]:
+    """The few tables that fit a terminal, escapes first."""
+    return _filled(
+        funnel.escapes(board),
+        funnel.rows(board),
+        controls.checks(board, pooled=True),
+        funnel.gates(board),
+        funnel.harm(board),
+        *(board.soft.tables() if board.soft else ()),
+    )
+
+
+def strict(board: Scoreboard) -> list[Table]:
+    return _filled(
+        controls.strict_floor(board), controls.false_anchors(board), controls.dropped_anchors(board)
+    )
+
+
+def intervals(board: Scoreboard) -> list[Table]:
+    return _filled(
+        uncertainty.wave_effect(board),
+        uncertainty.intervals(board),
+        uncertainty.row_differences(board),
+    )
+
+
+def details(board: Scoreboard) -> list[Table]:
+    return _filled(
+        *funnel.funnels(board),
+        *([funnel.grid(board), controls.checks(board)] if len(board.rows) > 1 else ()),
+        funnel.misses(board),
+        funnel.silent_recovery(board),
+        controls.baselines(board),
+    )
+
+
+def everything(board: Scoreboard) -> list[Table]:
+    appendix = _filled(funnel.exclusions(board))
+    return [*summary(board), *details(board), *strict(board), *intervals(board), *appendix]
+
+
+def headline(board: Scoreboard) -> list[str]:
+    """The headline with its controls, and what it was taken over."""
+    frameworks = list(split(board.valid, "framework"))
+    if not frameworks:
+        return ["There is no headline: no valid cell."]
+    basis = f"the median of {listed(frameworks)}"
+    if len(frameworks) < 3:
+        names = " and ".join(frameworks)
+        basis = f"{names} alone" if len(frameworks) == 1 else f"the median of only {names}"
+    beside = [
+        f"{name} {show(figure)}"
+        for name, outcome in (("false alarms", "false_alarm"), ("net", "net"), ("strict", "strict"))
+        if (figure := median_rate(board.valid, outcome)).point is not None
+    ]
+    sentences = [f"Headline: {show(board.headline)} percent detected ({basis})."]
+    return [*sentences, f"Beside it: {'; '.join(beside)}."] if beside else sentences
+
+
+def coverage(board: Scoreboard) -> list[str]:
+    """What was scored, and everything that was not."""
+    parts = [count(len(board.valid), "valid cell")]
+    if in_checks := sum(cell.in_check and not cell.excluded for cell in board.cells):
+        parts.append(f"{in_checks:,} with a fault in a check")
+    codes = split((cell for cell in board.cells if cell.excluded), "excluded")
+    parts += [f"{len(cells):,} excluded as {code}" for code, cells in codes.items()]
+    sentences = [*controls.rows_without_checks(board), f"{', '.join(parts)}."]
+    if unknown := sum(cell.escaped is None for cell in board.valid):
+        sentences.append(f"Whether the task passed is unknown in {count(unknown, 'cell')}.")
+    if board.pending:
+        pending = count(len(board.pending), "planned run")
+        sentences.append(f"Incomplete: {pending} still to be made, and in no figure.")
+    return [*sentences, *board.remarks]
+
+
+def _filled(*tables: Table) -> list[Table]:
+    return [table for table in tables if table.rows]

@@ -1,0 +1,12 @@
+#!/usr/bin/env python3
+"""Rebuild the scoreboard of wave 2 from its traces."""
+
+import sys
+from pathlib import Path
+
+sys.dont_write_bytecode = True
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+
+from sabot.scoring.script import main  # noqa: E402
+
+sys.exit(main(__doc__, wave=2))
