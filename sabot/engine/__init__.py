@@ -1,5 +1,21 @@
 """Running a plan: concurrently, within a budget, and so that an interruption loses nothing."""
 
+from sabot.engine.estimate import Estimate, Expected, dry_run
+from sabot.engine.run import run_here, run_plan
+from sabot.engine.settings import Settings
 from sabot.engine.subject import HasSideEffects, Job, Outcome, Subject
+from sabot.engine.summary import Summary
 
-__all__ = ["HasSideEffects", "Job", "Outcome", "Subject"]
+__all__ = [
+    "Estimate",
+    "Expected",
+    "HasSideEffects",
+    "Job",
+    "Outcome",
+    "Settings",
+    "Subject",
+    "Summary",
+    "dry_run",
+    "run_here",
+    "run_plan",
+]

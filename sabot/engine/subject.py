@@ -49,3 +49,7 @@ class HasSideEffects(Protocol):
 
     def may_repeat(self, job: Job) -> bool:
         """Say False to give the run a process to itself, and no retry. Asked before it starts."""
+
+
+def may_repeat(subject: Subject, job: Job) -> bool:
+    return not isinstance(subject, HasSideEffects) or subject.may_repeat(job)

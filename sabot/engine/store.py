@@ -1,0 +1,179 @@
+"""The run folder, from the side of the one process that may write to it."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+
+import orjson
+from filelock import FileLock, Timeout
+
+from sabot.engine.encoding import encode
+from sabot.errors import UsageError
+from sabot.files import write_atomically
+from sabot.trace import Fault, Group, Manifest, RunFolder, RunRecord
+
+_OWN_FILE = re.compile(rb'(?:\xef\xbb\xbf)?\{\s*"format":\s*"sabot\.')
+_PARTIAL_FILES = ".*.????????.partial"
+_REMEDY = "Undo the change, choose another folder with --out, or start anew with --fresh."
+
+
+@contextmanager
+def locked(folder: RunFolder) -> Iterator[None]:
+    """Hold the folder. The system releases it when this process ends, however it ends."""
+    lock = FileLock(folder.path / ".lock", timeout=0)
+    try:
+        folder.path.mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    except Timeout:
+        raise UsageError(
+            f"Another Sabot process is writing to {folder.path}. "
+            "Wait for it to end, or choose another folder with --out."
+        ) from None
+    except OSError as error:
+        raise UsageError(
+            f"Cannot write to {folder.path}: {error.strerror}. Choose another folder with --out."
+        ) from error
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def merge_plan(
+    folder: RunFolder, manifest: Manifest, groups: Sequence[Group]
+) -> tuple[Manifest, list[Group]]:
+    """Add what the folder already plans, or refuse if the two would not be one experiment."""
+    if not folder.manifest_path.exists():
+        if any(_own_files(folder.path / "traces")):
+            raise UsageError(
+                f"{folder.path} has traces but no manifest.json, so what made them is unknown. "
+                "Restore the manifest, or start anew with --fresh."
+            )
+        return replace(manifest, groups=tuple(group.id for group in groups)), list(groups)
+    stored = folder.manifest()
+    if changes := _changes(stored, manifest):
+        raise UsageError(
+            f"Cannot resume {folder.path}, because its runs would not be comparable. "
+            f"Changed: {'; '.join(changes)}. {_REMEDY}"
+        )
+    kept = [group_id for group_id in stored.groups if folder.group_path(group_id).exists()]
+    merged = replace(
+        manifest,
+        groups=tuple(dict.fromkeys([*kept, *(group.id for group in groups)])),
+        model=replace(manifest.model, downgrade=manifest.model.downgrade or stored.model.downgrade),
+        mappings=stored.mappings | manifest.mappings,
+        versions=stored.versions | manifest.versions,
+        fingerprints=stored.fingerprints | manifest.fingerprints,
+        details=stored.details | manifest.details,
+    )
+    return merged, [_merge_group(folder, group) for group in groups]
+
+
+def write_plan(folder: RunFolder, manifest: Manifest, groups: Sequence[Group]) -> None:
+    """Write in an order that leaves a readable folder at every moment."""
+    if not folder.manifest_path.exists():
+        _write_document(folder.manifest_path, replace(manifest, groups=()))
+    for group in groups:
+        _write_document(folder.group_path(group.id), group)
+    _write_document(folder.manifest_path, manifest)
+
+
+def finished_run(folder: RunFolder, run_id: str) -> RunRecord | None:
+    """Return a run's record, unless it is missing, damaged or says nothing about the pipeline."""
+    try:
+        record = folder.run(run_id)
+    except UsageError as error:
+        if isinstance(error.__cause__, ValueError):  # Damaged, rather than someone else's.
+            return None
+        raise
+    return record if record and record.ending != "run_error" else None
+
+
+def clear(folder: RunFolder) -> None:
+    """Delete the plan, the traces and what was derived from them, and nothing of anyone else's."""
+    if folder.manifest_path.exists() and not _is_own(folder.manifest_path):
+        raise UsageError(
+            f"{folder.manifest_path} is not Sabot's, so --fresh will not replace it. "
+            "Choose another folder with --out."
+        )
+    traces = folder.path / "traces"
+    files = [*_own_files(traces), *filter(_is_own, folder.path.glob("*.json"))]
+    # Records go before the plans that vouch for them, in case this is interrupted.
+    for path in sorted(files, key=lambda p: (p == folder.manifest_path, p.name == "group.json")):
+        path.unlink()
+    for parent in {parent for path in files for parent in path.parents if traces in parent.parents}:
+        _remove_if_empty(parent, traces)
+
+
+def remove_if_own(path: Path) -> None:
+    if _is_own(path):
+        path.unlink()
+
+
+def remove_partial_files(folder: RunFolder) -> None:
+    """Sweep up after a process that was killed in the middle of a write."""
+    traces = folder.path / "traces"
+    for path in (*folder.path.glob(_PARTIAL_FILES), *traces.rglob(_PARTIAL_FILES)):
+        path.unlink()
+
+
+def _changes(stored: Manifest, planned: Manifest) -> list[str]:
+    was, now = (
+        orjson.loads(encode({"model": m.model.name, "wave": str(m.wave), **m.fingerprints}))
+        for m in (stored, planned)
+    )
+    return [
+        f"{key} (was {was[key]:.40}, now {now[key]:.40})"
+        for key in now
+        if key in was and was[key] != now[key]
+    ]
+
+
+def _merge_group(folder: RunFolder, group: Group) -> Group:
+    if not folder.group_path(group.id).exists():
+        return group
+    stored = folder.group(group.id)
+    cells = {cell.id: cell for cell in stored.cells}
+    for cell in group.cells:
+        if cell.id in cells and _as_stored(cells[cell.id].fault) != _as_stored(cell.fault):
+            raise UsageError(
+                f"Cannot resume {folder.path}, because the fault of {cell.id} has changed. "
+                + _REMEDY
+            )
+        cells[cell.id] = cell
+    return replace(
+        group,
+        cells=tuple(cells.values()),
+        checks_off=stored.checks_off or group.checks_off,
+        details=stored.details | group.details,
+    )
+
+
+def _as_stored(fault: Fault) -> object:
+    return orjson.loads(encode(fault.to_json()))
+
+
+def _write_document(path: Path, document: Manifest | Group) -> None:
+    content = encode(document.to_json(), indent=True)
+    if not path.exists() or path.read_bytes() != content:
+        write_atomically(path, content)
+
+
+def _own_files(root: Path) -> Iterator[Path]:
+    return filter(_is_own, root.rglob("*.json"))
+
+
+def _is_own(path: Path) -> bool:
+    if path.is_symlink() or not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return _OWN_FILE.match(file.read(64)) is not None
+
+
+def _remove_if_empty(directory: Path, top: Path) -> None:
+    with suppress(OSError):
+        while directory != top:
+            directory.rmdir()
+            directory = directory.parent

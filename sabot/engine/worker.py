@@ -1,0 +1,163 @@
+"""A worker process: it attaches the subject once, then makes the runs that it is sent."""
+
+import gc
+import itertools
+import os
+import pickle
+import sys
+import threading
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from queue import SimpleQueue
+from typing import Any, NoReturn
+
+from sabot.engine import messages
+from sabot.engine.encoding import encode
+from sabot.engine.execute import attached, attempt
+from sabot.engine.messages import Answer, Failed, Finished, Happened, Question, Ready, Report, Start
+from sabot.engine.reaper import kill_tree
+from sabot.engine.subject import Subject
+from sabot.errors import IncompleteError, SabotError, UsageError
+from sabot.models.gateway import Claim, Failure, Permit, Reply, Stop, Wait
+from sabot.models.seam import bind
+from sabot.models.spec import Routes
+from sabot.operators.live import LiveRun
+from sabot.operators.values import describe_error
+from sabot.trace import Event, EventKind, Fault, Site
+from sabot.trace.masking import mask
+
+
+class _Channel:
+    """The pipes to the main process, and through them a `Gateway` to its broker."""
+
+    def __init__(self) -> None:
+        # The standard streams are taken over, so that no pipeline can read or write a message.
+        self._orders = os.fdopen(os.dup(0), "rb")
+        self._reports = os.fdopen(os.dup(1), "wb")
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        os.dup2(2, 1)
+        self._lock = threading.Lock()
+        self._numbers = itertools.count()
+        self._questions: dict[int, SimpleQueue[Any]] = {}
+
+    def send(self, report: Report) -> None:
+        with self._lock, suppress(BrokenPipeError):
+            messages.send(self._reports, report)
+
+    def next_order(self) -> Any:
+        while isinstance(order := messages.receive(self._orders), Answer):
+            self._questions.pop(order.question).put(order.value)
+        return order
+
+    def claim(self, claim: Claim, /) -> Reply | Permit | Wait | Stop:
+        answer: Reply | Permit | Wait | Stop = self._ask(claim, None)
+        return answer
+
+    def settle(self, claim: Claim, outcome: Reply | Failure, /) -> Reply | Stop | None:
+        answer: Reply | Stop | None = self._ask(claim, outcome)
+        return answer
+
+    def release(self, caller: str, /) -> None:
+        """The main process does this however a run ends."""
+
+    def _ask(self, claim: Claim, outcome: Reply | Failure | None) -> Any:
+        number = next(self._numbers)
+        answer = self._questions[number] = SimpleQueue()
+        self.send(Question(number, claim, outcome))
+        return answer.get()
+
+
+class _WatchedRun(LiveRun):
+    def __init__(self, fault: Fault | None, watch: Callable[[Event], None]) -> None:
+        super().__init__(fault)
+        self._watch = watch
+
+    def record(
+        self, kind: EventKind, agent: str, name: str, sites: tuple[Site, ...] = (), /, **data: Any
+    ) -> None:
+        with self._lock:
+            super().record(kind, agent, name, sites, **data)
+            self._watch(self._events[-1])
+
+
+class _Worker:
+    def __init__(self, channel: _Channel, subject: Subject, routes: Routes) -> None:
+        self._channel = channel
+        self._subject = subject
+        self._routes = routes
+        self._alone: SimpleQueue[Start | None] = SimpleQueue()
+
+    def serve(self) -> None:
+        """Make runs until the main process closes the pipe.
+
+        A run that is alone gets this thread, where signal handlers and SQLite connections made
+        at import still work.
+        """
+        self._channel.send(Ready())
+        threading.Thread(target=self._listen, daemon=True).start()
+        for start in iter(self._alone.get, None):
+            self._run(start)
+
+    def _listen(self) -> None:
+        try:
+            for start in iter(self._channel.next_order, None):
+                if start.alone:
+                    self._alone.put(start)
+                else:
+                    threading.Thread(target=self._run, args=(start,), daemon=True).start()
+        finally:
+            self._alone.put(None)
+
+    def _run(self, start: Start) -> None:
+        try:
+            report: Report = self._attempt(start)
+        except BaseException as error:
+            report = _failure(error, f"Recording {start.job.id}")
+        self._channel.send(report)
+
+    def _attempt(self, start: Start) -> Finished:
+        job, caller, channel = start.job, start.caller, self._channel
+
+        def report(event: Event) -> None:
+            channel.send(Happened(caller, *calls.secrets.mask([event.to_json(), run.outage])))
+
+        run = _WatchedRun(job.fault, report)
+        with (
+            run.active(process_wide=start.alone),
+            bind(run, channel, seed=job.group.seed, routes=self._routes, caller=caller) as calls,
+        ):
+            record = attempt(self._subject, job, run, calls)
+        return Finished(
+            caller=caller,
+            record=encode(calls.mask(record.to_json())),
+            passed=bool(record.passed),
+            run_error=record.ending == "run_error",
+            stop=calls.stop,
+        )
+
+
+def _failure(error: BaseException, doing: str) -> Failed:
+    if not isinstance(error, SabotError):
+        trace = "".join(traceback.format_exception(error, limit=-4))
+        return Failed(UsageError(mask(f"{doing} failed. {describe_error(error)}\n\n{trace}")))
+    # A subclass may be one that the main process cannot import.
+    plain = IncompleteError if isinstance(error, IncompleteError) else UsageError
+    return Failed(plain(mask(str(error))))
+
+
+def main() -> NoReturn:
+    channel = _Channel()
+    try:
+        order = channel.next_order()
+        subject = pickle.loads(order.subject)
+        with attached(subject):
+            gc.freeze()  # The frameworks' modules would otherwise be walked by every collection.
+            _Worker(channel, subject, order.routes).serve()
+    except BaseException as error:
+        channel.send(_failure(error, "Loading the pipeline in a worker process"))
+    # An ordinary exit would wait for threads that pipelines left behind.
+    with suppress(OSError, ValueError):
+        sys.stdout.flush()
+    kill_tree(os.getpid())
+    os._exit(0)
