@@ -3,10 +3,12 @@
 import re
 from dataclasses import dataclass
 
-from sabot.benchmark.tasks.files import Table, read_table
+from sabot.benchmark.tasks.files import File
+from sabot.standard import standard_dir
+from sabot.validated import read_validated
 
 
-class Wording(Table):
+class Wording(File):
     worker_role: str
     load_tool: str
     write_tool: str
@@ -21,7 +23,7 @@ class Wording(Table):
     magentic_flags: str
 
 
-WORDING = read_table(Wording, "prompts.toml")
+WORDING = read_validated(standard_dir("tasks") / "prompts.toml", Wording)
 
 WORKER_ROLE = WORDING.worker_role
 REVIEWER_ROLE = WORDING.reviewer_role

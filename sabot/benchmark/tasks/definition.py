@@ -1,17 +1,18 @@
 """A task as its folder defines it: what a pipeline may know, and apart from that the truth."""
 
 from functools import cache
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from sabot.benchmark.tasks.files import Table, read_table
+from sabot.benchmark.tasks.files import File, Table
 from sabot.benchmark.tasks.function import FunctionContract
 from sabot.benchmark.tasks.record import Record, RecordContract
 from sabot.benchmark.tasks.source import SourceTemplate
-from sabot.benchmark.tasks.text import Facts
+from sabot.benchmark.tasks.text import Facts, placeholders
 from sabot.errors import unknown_name
 from sabot.standard import standard_dir
+from sabot.validated import read_validated
 
 TASK_IDS = tuple(sorted(path.parent.name for path in standard_dir("tasks").glob("*/task.toml")))
 
@@ -22,7 +23,7 @@ class Names(Table):
     pool: tuple[str, ...]
 
 
-class Task(Table):
+class Task(File):
     """``task.toml``. Checks inside a pipeline may use all of it."""
 
     title: str
@@ -32,6 +33,15 @@ class Task(Table):
     numbers: dict[str, tuple[int, int]]
     names: Names
 
+    @model_validator(mode="after")
+    def _every_fact_is_drawn(self) -> Self:
+        used = {fact for line in self.source.lines for fact in placeholders(line)}
+        used |= {part for parts in self.source.sums.values() for part in parts}
+        missing = used - {"revision", "date", *self.numbers, *self.names.drawn, *self.source.sums}
+        if missing:
+            raise ValueError(f"no number, name or sum gives {', '.join(sorted(missing))}")
+        return self
+
 
 class Target(Table):
     """The fact that an operator changes."""
@@ -40,7 +50,7 @@ class Target(Table):
     meaning: str
 
 
-class Truth(Table):
+class Truth(File):
     """``truth.toml``. No prompt and no check inside a pipeline uses any of it."""
 
     twist: str
@@ -57,12 +67,12 @@ class Truth(Table):
 def load_task(task_id: str) -> Task:
     if task_id not in TASK_IDS:
         raise unknown_name("task", task_id, TASK_IDS)
-    return read_table(Task, task_id, "task.toml")
+    return read_validated(standard_dir("tasks") / task_id / "task.toml", Task)
 
 
 @cache
 def load_truth(task_id: str) -> Truth:
-    return read_table(Truth, task_id, "truth.toml")
+    return read_validated(standard_dir("tasks") / task_id / "truth.toml", Truth)
 
 
 def solve(task_id: str, facts: Facts) -> str:

@@ -1,12 +1,6 @@
-"""Reading the TOML files in ``tasks/``."""
+"""What the TOML files in ``tasks/`` have in common."""
 
-import tomllib
-from typing import TypeVar
-
-from pydantic import BaseModel, ConfigDict, ValidationError
-
-from sabot.errors import UsageError
-from sabot.standard import standard_dir
+from pydantic import BaseModel, ConfigDict, field_validator
 
 FORMAT = 1
 
@@ -17,19 +11,12 @@ class Table(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
 
-TableT = TypeVar("TableT", bound=Table)
+class File(Table):
+    format: int
 
-
-def read_table(shape: type[TableT], *parts: str) -> TableT:
-    path = standard_dir("tasks").joinpath(*parts)
-    try:
-        data = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (OSError, ValueError) as error:
-        raise UsageError(f"Cannot read {path} as UTF-8 TOML: {error}") from error
-    if (found := data.pop("format", None)) != FORMAT:
-        raise UsageError(f"{path} has format {found!r}, and this Sabot reads format {FORMAT}.")
-    try:
-        return shape.model_validate(data)
-    except ValidationError as error:
-        problems = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
-        raise UsageError(f"Fix {path}: {'; '.join(problems)}.") from error
+    @field_validator("format")
+    @classmethod
+    def _is_known(cls, found: int) -> int:
+        if found != FORMAT:
+            raise ValueError(f"it is format {found}, and this Sabot reads format {FORMAT}")
+        return found

@@ -16,7 +16,10 @@ _JSON_VALUE = rf"(?:{_STRING} | \[[^\]]*\] | ,(?=\d) | (?!//)[^,}}\#\n])+"
 _WORD = re.compile(r"[^\W_]+")
 _DOUBT = r"maybe|perhaps|possibly|probably|might|could\s+(?:also\s+)?be|alternativ\w+|either"
 _SECOND_GUESS = re.compile(rf"\b(?:(?:{_DOUBT})\b[^.\n\d]{{0,60}}|or\s)(\d+)", re.IGNORECASE)
-_NOT_EXACT = re.compile(rf"[<>~?]|\b(?:{_DOUBT}|or|not|about|around|approx\w*|over|under)\b", re.I)
+_NOT_EXACT = re.compile(
+    rf"[<>~?+]|\dk\b|\b(?:{_DOUBT}|or|not|about|around|approx\w*|over|under|least|most)\b",
+    re.IGNORECASE,
+)
 _FILLERS = frozenset({"a", "an", "the", "and", "then", "to"})
 _KINDS = {"number": "one number", "name": "a name", "names": "a list of names", "quote": "text"}
 

@@ -59,7 +59,7 @@ def _pattern(line: str, known: Facts, numeric: set[str]) -> str:
     pattern = "^"
     for literal, name, _, _ in Formatter().parse(line):
         pattern += re.escape(literal)
-        if name in known:
+        if name and name in known:
             pattern += re.escape(known[name])
         elif name:
             pattern += rf"(?P<{name}>-?\d{{1,18}})" if name in numeric else rf"(?P<{name}>[\w -]+)"

@@ -8,7 +8,7 @@ Facts = Mapping[str, str]
 """The values that fill a task's templates, by placeholder."""
 
 _FLAGS_LINE = re.compile(r"^[ \t*_#>`-]*FLAGS[*_`]*[ \t]*:.*$", re.IGNORECASE | re.MULTILINE)
-_NUMBER = re.compile(r"(?<![\w.])-?\d+(?:,\d{3})*(?:\.\d+)?")
+_NUMBER = re.compile(r"-?\d+(?:[.,]\d+)*")
 _STATED_REVISION = re.compile(
     r"""\brevision["'*`]*\s*(?::\s*int\s*=|[:=])[\s"'*`]*(?:revision\s)?(\d{1,9})\b""",
     re.IGNORECASE,
@@ -29,9 +29,8 @@ def revision_of(text: str) -> int | None:
 
 
 def numbers_in(text: str) -> list[str]:
-    """List the numbers in a text, each in its plainest spelling: 1,200.50 gives 1200.5."""
-    plain = (number.replace(",", "") for number in _NUMBER.findall(text))
-    return [number.rstrip("0").rstrip(".") if "." in number else number for number in plain]
+    """List the numbers in a text. Those that are whole lose their decimals: 12.00 gives 12."""
+    return [re.sub(r"[.,]00?$", "", number) for number in _NUMBER.findall(text)]
 
 
 def placeholders(template: str) -> list[str]:
