@@ -1,0 +1,1 @@
+"""Checks for production. They need no harness, and import none of it."""
