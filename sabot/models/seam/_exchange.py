@@ -69,7 +69,8 @@ class Exchange:
             self._abandon()
             raise
         outcome = self._outcome(response)
-        return self._conclude(await asyncio.to_thread(self._settle, outcome) or outcome, response)
+        overruled = await asyncio.to_thread(self._settle, outcome)
+        return self._conclude(overruled or outcome, response)
 
     async def _afetch(
         self, permit: Permit, transport: Any, original: Callable[[Any, Any], Awaitable[Any]]

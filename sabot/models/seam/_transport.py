@@ -109,7 +109,7 @@ def _wire_of(request: Any) -> Wire | None:
 def _take(http: ModuleType, request: Any, wire: Wire | None) -> Any:
     """Return the exchange to carry out, or a ready response, or None to let the request pass."""
     run = current_run()
-    sent = wire and _read(request, wire)
+    sent = _read(request, wire) if wire else None
     if run is None or sent is None:
         if request.url.host != PLACEHOLDER_HOST:
             return None

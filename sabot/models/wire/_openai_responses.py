@@ -160,5 +160,5 @@ def _items(body: Json) -> list[Json]:
 
 
 def _call(item: Json) -> ToolCall:
-    arguments = item.get("arguments", item.get("input", ""))
+    arguments = item.get("arguments") or item.get("input") or ""
     return ToolCall(name=item["name"], arguments=arguments, id=item["call_id"])
