@@ -4,6 +4,7 @@ from functools import cache
 from typing import Any
 
 from crewai import LLM, Agent, Task, TaskOutput
+from crewai.events.event_listener import event_listener
 from crewai.flow import Flow, listen, router, start
 from crewai.tasks.llm_guardrail import LLMGuardrail
 from crewai.tools import tool
@@ -86,6 +87,7 @@ def guardrail(setup: Setup) -> None:
 
 
 def _run(setup: Setup, guardrails: list[Any]) -> None:
+    event_listener.formatter.verbose = False  # What `Crew(verbose=False)` does; a Flow cannot.
     ReviewFlow(
         setup=setup, guardrails=guardrails, tracing=False, suppress_flow_events=True
     ).kickoff()
