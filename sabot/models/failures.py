@@ -11,6 +11,8 @@ from sabot.models.gateway import Failure, FailureKind
 from sabot.models.wire import loads
 
 _THE_REQUESTS_OWN = (400, 413, 422)
+_BAD_HISTORY = "Failed to parse tool call arguments"
+"""llama.cpp refuses a request that quotes a broken tool call, but with status 500."""
 _LONGEST_MESSAGE = 300
 # Providers report some troubles of the account with status 400 or 429.
 _ACCOUNT = re.compile(
@@ -28,7 +30,7 @@ def failure_of(status: int, headers: Mapping[str, str], text: str) -> Failure | 
     kind: FailureKind
     if status in (400, 429) and _ACCOUNT.search(text):
         kind = "refused"
-    elif status in _THE_REQUESTS_OWN:
+    elif status in _THE_REQUESTS_OWN or _BAD_HISTORY in text:
         return None
     elif status == 429:
         kind = "rate_limit"

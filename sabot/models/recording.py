@@ -5,7 +5,6 @@ The first line gives the format. Each later one holds a call's key, a label and 
 
 import codecs
 import hashlib
-import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -50,6 +49,7 @@ class Recording:
 
     def __init__(self, path: Path | None = None, layers: Iterable[Path] = ()) -> None:
         self.path = path
+        self._file_lock = FileLock(path.with_name(f".{path.name}.lock")) if path else None
         self._replies: dict[str, Reply] = {}
         self._layered: dict[str, Reply] = {}
         self._read_bytes = 0
@@ -73,10 +73,9 @@ class Recording:
 
         Raises OSError if it cannot be written.
         """
-        if self.path is None:
+        if self.path is None or self._file_lock is None:
             return self._replies.setdefault(claim.key, reply)
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(self.path.with_name(f".{self.path.name}.lock")):
+        with self._file_lock:  # It makes the folder too.
             if earlier := self._own(claim.key):
                 return earlier
             self._append(self.path, _line(claim, reply))
@@ -105,12 +104,14 @@ class Recording:
 
     def _catch_up(self) -> None:
         """Read the lines that were added since the last look."""
-        if self.path is None or not self.path.exists():
+        if self.path is None:
+            return
+        size = self.path.stat().st_size if self.path.exists() else 0
+        if size < self._read_bytes:  # Someone replaced the file.
             self._read_bytes = self._read_lines = 0
+        if size == self._read_bytes:
             return
         with self.path.open("rb") as file:
-            if file.seek(0, os.SEEK_END) < self._read_bytes:
-                self._read_bytes = self._read_lines = 0
             file.seek(self._read_bytes)
             content = file.read()
         if content.startswith(_WIDE_MARKS):

@@ -7,6 +7,7 @@ import anthropic
 import openai
 import pytest
 
+from sabot.models import loopback
 from sabot.models.broker import Broker
 from sabot.models.failures import failure_of
 from sabot.models.settings import ModelSettings
@@ -109,3 +110,22 @@ def test_retry_after_in_each_spelling():
         55, abs=6
     )
     assert seconds(retry_after="soon") is seconds(retry_after="-1") is seconds() is None
+
+
+def test_a_server_error_that_the_request_caused_is_not_retried(client, server, broker, monkeypatch):
+    monkeypatch.setitem(loopback._ERRORS, 500, ("error", "Failed to parse tool call arguments"))
+    server.fail(500)
+    for _ in range(2):
+        with running(broker) as (run, _), pytest.raises(openai.InternalServerError):
+            replace(client, retries=2).ask()
+        assert (run.outage, len(run.events), len(server.requests)) == (None, 1, 1)
+
+
+def test_a_damaged_reply_in_the_recording_is_not_the_pipelines_crash(client, broker, recording):
+    with running(broker):
+        client.ask()
+    recording.write_text(recording.read_text().replace("choices", "chances"))
+    damaged = Broker(ModelSettings(recording=recording))
+    with running(damaged) as (run, _), pytest.raises(SDK_ERRORS):
+        client.ask()
+    assert "Sabot could not serve" in run.outage

@@ -120,3 +120,7 @@ def test_a_wrong_file_is_refused_and_left_alone(content, message, recording):
     with pytest.raises(UsageError, match=message):
         Recording(recording)
     assert recording.read_text() == content
+
+
+def test_the_folder_is_made_at_the_first_reply(tmp_path):
+    assert all(bodies(Recording(write(tmp_path / "new" / "recording.jsonl", "a")), "a"))

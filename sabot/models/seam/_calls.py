@@ -69,6 +69,7 @@ class ModelCalls:
         self._failed: dict[str, _Failed] = {}
         self._lasting: Fault | None = None
         self._unsettled: set[str] = set()
+        self._defect: str | None = None
         self._closed = False
         self._lock = threading.Lock()
 
@@ -140,10 +141,16 @@ class ModelCalls:
             run.outage = message = f"{call.claim.model}: {failure.message}"
             self._failed[call.claim.key] = _Failed(call, sent, message, self.live + self.replayed)
 
+    def disown(self, run: LiveRun, cause: str) -> None:
+        """Mark the run as spoilt by Sabot's own side, which no retry clears."""
+        run.outage = self._defect = cause
+
     def finish(self, run: LiveRun, call: Call, reply: Reply, *, live: bool) -> Reply:
         with self._lock:
             if self._failed.pop(call.claim.key, None):
-                run.outage = next((failed.message for failed in self._failed.values()), None)
+                run.outage = next(
+                    (failed.message for failed in self._failed.values()), self._defect
+                )
             if not call.wire.generates:
                 return reply
             self.live += live

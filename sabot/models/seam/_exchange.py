@@ -165,11 +165,14 @@ class Exchange:
 
 def respond(http: ModuleType, reply: Reply, headers: Mapping[str, str] | None = None) -> Any:
     content_type = _STREAM if reply.streamed else "application/json"
-    return http.Response(
+    response = http.Response(
         reply.status,
         headers=_unframed(headers) if headers else {"content-type": content_type},
         stream=http.ByteStream(reply.body.encode()),
     )
+    if reply.status != 200:  # The same request would be refused again.
+        response.headers["x-should-retry"] = "false"
+    return response
 
 
 def refuse(http: ModuleType, message: str) -> Any:

@@ -16,6 +16,7 @@ from sabot.models.seam._exchange import Exchange, refuse, respond
 from sabot.models.spec import PLACEHOLDER_HOST, Routes
 from sabot.models.wire import Wire, loads, wire_at
 from sabot.operators.live import LiveRun, current_run
+from sabot.operators.values import describe_error
 
 _calls_of: WeakKeyDictionary[LiveRun, ModelCalls] = WeakKeyDictionary()
 _lock = threading.Lock()
@@ -80,9 +81,9 @@ def _sync_handler(http: ModuleType, original: Any) -> Any:
     def handle(transport: Any, request: Any) -> Any:
         if wire := _wire_of(request):
             request.read()
-        taken = _take(http, request, wire)
-        if isinstance(taken, Exchange):
-            return taken.send(transport, original)
+        with _owning_errors(http):
+            if isinstance(taken := _take(http, request, wire), Exchange):
+                return taken.send(transport, original)
         return taken or original(transport, request)
 
     return handle
@@ -92,12 +93,28 @@ def _async_handler(http: ModuleType, original: Any) -> Any:
     async def handle(transport: Any, request: Any) -> Any:
         if wire := _wire_of(request):
             await request.aread()
-        taken = _take(http, request, wire)
-        if isinstance(taken, Exchange):
-            return await taken.asend(transport, original)
+        with _owning_errors(http):
+            if isinstance(taken := _take(http, request, wire), Exchange):
+                return await taken.asend(transport, original)
         return taken or await original(transport, request)
 
     return handle
+
+
+@contextmanager
+def _owning_errors(http: ModuleType) -> Iterator[None]:
+    """An SDK would report an error of ours as its own, and the pipeline would get the blame."""
+    try:
+        yield
+    except Exception as error:
+        if (run := current_run()) and not isinstance(error, http.HTTPError):
+            _calls(run).disown(run, f"Sabot could not serve a model call: {describe_error(error)}")
+        raise
+
+
+def _calls(run: LiveRun) -> ModelCalls:
+    with _lock:
+        return _calls_of.get(run) or _calls_of.setdefault(run, ModelCalls())
 
 
 def _wire_of(request: Any) -> Wire | None:
@@ -114,11 +131,10 @@ def _take(http: ModuleType, request: Any, wire: Wire | None) -> Any:
         if request.url.host != PLACEHOLDER_HOST:
             return None
         return refuse(http, "Local and scripted models answer only chat calls made within a run.")
-    with _lock:
-        calls = _calls_of.get(run) or _calls_of.setdefault(run, ModelCalls())
+    calls = _calls(run)
     if sent.to_placeholder and not calls.can_serve(sent.request.model):
-        run.outage = f"Nothing was set up to serve {sent.request.model}."
-        return refuse(http, run.outage)
+        calls.disown(run, cause := f"Nothing was set up to serve {sent.request.model}.")
+        return refuse(http, cause)
     calls.secrets.notice(request.headers)
     call = calls.begin(run, sent)
     if isinstance(call, Reply):

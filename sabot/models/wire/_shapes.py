@@ -50,7 +50,7 @@ class Passage:
         content = holder.get(key)
         if isinstance(content, str):
             return cls([(holder, key)], tool)
-        parts = content if isinstance(content, list) else ()
+        parts = [p for p in content if isinstance(p, dict)] if isinstance(content, list) else []
         return cls([(part, "text") for part in parts if isinstance(part.get("text"), str)], tool)
 
     @property
