@@ -31,9 +31,9 @@ def print_scoreboard(
     tables = sections.everything(board) if full else sections.summary(board)
     for table in tables:
         print_table(table, console, full=full)
+    _explain_marks(tables, console)
     console.print()
     _say(console, sections.headline(board), "bold")
-    _say(console, caveats(tables, board.headline), "dim")
 
 
 def print_comparison(
@@ -43,9 +43,7 @@ def print_comparison(
     _say(console, comparison.sentences)
     for table in comparison.tables:
         print_table(table, console, full=full)
-    if notes := caveats(comparison.tables):
-        console.print()
-        _say(console, notes, "dim")
+    _explain_marks(comparison.tables, console)
 
 
 def print_table(table: Table, console: Console, *, full: bool = False) -> None:
@@ -68,6 +66,12 @@ def print_table(table: Table, console: Console, *, full: bool = False) -> None:
     if hidden := len(table.rows) - len(rows):
         _say(console, [f"... and {hidden:,} more. --full shows them all."])
     _say(console, table.notes, "dim")
+
+
+def _explain_marks(tables: Sequence[Table], console: Console) -> None:
+    if notes := caveats(tables):
+        console.print()
+        _say(console, notes, "dim")
 
 
 def _is_text(values: Sequence[Value]) -> bool:

@@ -10,7 +10,7 @@ from typing import TypeVar
 from sabot.errors import IncompleteError, UsageError
 from sabot.scoring.scoreboard import Scoreboard, split
 from sabot.scoring.statistics import Interval, bootstrap, tally
-from sabot.scoring.table import Share, Table, Value, count
+from sabot.scoring.table import Row, Share, Table, count
 from sabot.scoring.tables.funnel import by_operator
 from sabot.scoring.tables.uncertainty import change
 from sabot.scoring.verdict import BaselineVerdict, Placed, Verdict
@@ -48,7 +48,7 @@ class Difference:
             bootstrap(tally((a.cluster, change(a, b, outcome)) for a, b in known)),
         )
 
-    def values(self) -> tuple[Value, ...]:
+    def values(self) -> Row:
         return self.a, self.b, self.points, _READINGS[self.points.sign]
 
     def to_json(self) -> Json:
@@ -190,7 +190,7 @@ class Comparison:
             name: _differences([(a, partner[a.id]) for a in cells]) for name, cells in parts.items()
         }
 
-    def _model_calls(self) -> tuple[tuple[Value, ...], ...]:
+    def _model_calls(self) -> tuple[Row, ...]:
         rows = []
         for name, pairs in (("baselines", self.baselines), ("cells", self.pairs)):
             if pairs and not self.a.original:
@@ -261,5 +261,7 @@ def _differences(pairs: Sequence[tuple[Verdict, Verdict]]) -> dict[str, Differen
 
 
 def _points(title: str, heading: str, parts: dict[str, dict[str, Difference]]) -> Table:
-    rows = tuple((name, *(each.points for each in part.values())) for name, part in parts.items())
+    rows: list[Row] = [
+        (name, *(each.points for each in part.values())) for name, part in parts.items()
+    ]
     return Table(title, (heading, *_MEASURES.values()), rows)

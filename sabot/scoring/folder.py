@@ -28,7 +28,7 @@ def score_folder(
     """Score a run folder, or a folder in the layout of the original Sabot's corpus.
 
     `mappings` replace the manifest's, by row. `seeds` keeps only those seeds. A second wave is
-    paired with the folder `wave1`, or else with the first wave beside it, if their models agree.
+    paired with the folder `wave1`, or else with the first wave beside it, if model and size agree.
     """
     path = Path(path)
     if not path.is_dir():
@@ -58,7 +58,8 @@ def _first_wave(path: Path, board: Scoreboard) -> Path | None:
     if sibling.path == path or not sibling.manifest_path.is_file():
         return None
     manifest = sibling.manifest()
-    return sibling.path if (manifest.wave, manifest.model.name) == (1, board.model.name) else None
+    found = (manifest.wave, manifest.model.name, manifest.details.get("size"))
+    return sibling.path if found == (1, board.model.name, board.size) else None
 
 
 def _score_runs(
@@ -94,6 +95,7 @@ def _score_runs(
         wave=manifest.wave,
         cells=tuple(reading.cells),
         baselines=tuple(reading.baselines),
+        size=manifest.details.get("size"),
         registered_seeds=manifest.registered_seeds,
         pending=tuple(reading.pending),
         remarks=tuple(remarks),

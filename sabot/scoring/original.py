@@ -108,7 +108,8 @@ class _Group:
         anchors = [
             each for name in OPERATORS for part in ANCHORS[f"{self.task}/{name}"] for each in part
         ]
-        alarms = [*run.acts, *(flag for flag in noticed if contains(flag.text, anchors))]
+        alarms = [act.check for act in run.acts]
+        alarms += [flag.check for flag in noticed if contains(flag.text, anchors)]
         exclusion = _exclusion(run, None)
         return BaselineVerdict(
             id=self._id("baseline"),
@@ -116,7 +117,7 @@ class _Group:
             cluster=f"seed {self.seed}",
             excluded=exclusion[0] if exclusion else None,
             acts=run.acts,
-            alarmed_by=tuple(dict.fromkeys(remark.check for remark in alarms)),
+            alarmed_by=tuple(dict.fromkeys(alarms)),
             false_anchors=false_anchors,
         )
 

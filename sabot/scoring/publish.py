@@ -31,7 +31,7 @@ def markdown(board: Scoreboard, tables: Sequence[Table] | None = None) -> str:
     labels = "; ".join(board.labels)
     sentences = [f"Scored: {labels}.", *sections.coverage(board), *sections.headline(board)]
     tables = sections.everything(board) if tables is None else tables
-    return to_markdown(board.title, sentences, tables, marked=board.headline)
+    return to_markdown(board.title, sentences, tables)
 
 
 def figures_csv(board: Scoreboard) -> str:

@@ -24,10 +24,7 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub("\ufffd", " ".join(text.split()))
 
 
-def to_markdown(
-    title: str, sentences: Iterable[str], tables: Sequence[Table], *, marked: Value = None
-) -> str:
-    """Write a page. `marked` is an interval in `sentences` whose mark needs explaining."""
+def to_markdown(title: str, sentences: Iterable[str], tables: Sequence[Table]) -> str:
     blocks = [f"# {_escaped(title)}", *map(_escaped, sentences)]
     for table in tables:
         first = table.rows[0] if table.rows else table.columns
@@ -35,7 +32,7 @@ def to_markdown(
         body = ([_escaped(show(value)) for value in row] for row in table.rows)
         lines = (f"| {' | '.join(line)} |" for line in (map(_escaped, table.columns), rule, *body))
         blocks += [f"## {_escaped(table.title)}", "\n".join(lines), *map(_escaped, table.notes)]
-    return "\n\n".join([*blocks, *caveats(tables, marked)]) + "\n"
+    return "\n\n".join([*blocks, *caveats(tables)]) + "\n"
 
 
 def to_csv(rows: Iterable[Iterable[object]]) -> str:

@@ -69,6 +69,8 @@ class Scoreboard:
     baselines: tuple[BaselineVerdict, ...]
     original: bool = False
     """Whether this is the original Sabot's corpus, scored by its rules."""
+    size: str | None = None
+    """Of a wave's sources."""
     registered_seeds: tuple[int, ...] = ()
     pending: tuple[str, ...] = ()
     """The ids of planned runs that have not been made."""
@@ -104,13 +106,20 @@ class Scoreboard:
         return median_rate(self.valid, "union")
 
     @cached_property
+    def headline_controls(self) -> dict[str, Interval]:
+        """The figures that the headline must be read beside, each taken in the same way."""
+        return {name: median_rate(self.valid, name) for name in ("false_alarm", "net", "strict")}
+
+    @cached_property
     def labels(self) -> list[str]:
         """What must be said wherever these figures are shown."""
         labels = [f"model {self.model.name}"]
         if self.model.scripted:
-            labels.append("scripted, so it tests the harness and is no finding")
+            labels.append("scripted, so not a finding")
         if self.model.replayed:
             labels.append("replayed from a recording")
+        if self.size:
+            labels.append(f"{self.size} sources")
         if self.original:
             labels.append("the original Sabot's corpus (Jeff Otterson, CC BY 4.0), by its rules")
         elif self.wave is not None:
@@ -149,6 +158,9 @@ class Scoreboard:
             "labels": self.labels,
             "remarks": list(self.remarks),
             "headline": self.headline.to_json(),
+            "headline_controls": {
+                name: interval.to_json() for name, interval in self.headline_controls.items()
+            },
             "headline_frameworks": list(split(self.valid, "framework")),
             "rows": [
                 {

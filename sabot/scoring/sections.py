@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from sabot.scoring.scoreboard import Scoreboard, listed, median_rate, split
+from sabot.scoring.scoreboard import Scoreboard, listed, split
+from sabot.scoring.statistics import Interval
 from sabot.scoring.table import Table, count, show
 from sabot.scoring.tables import controls, funnel, uncertainty
 
@@ -57,13 +58,16 @@ def headline(board: Scoreboard) -> list[str]:
     if len(frameworks) < 3:
         names = " and ".join(frameworks)
         basis = f"{names} alone" if len(frameworks) == 1 else f"the median of only {names}"
-    beside = [
-        f"{name} {show(figure)}"
-        for name, outcome in (("false alarms", "false_alarm"), ("net", "net"), ("strict", "strict"))
-        if (figure := median_rate(board.valid, outcome)).point is not None
-    ]
-    sentences = [f"Headline: {show(board.headline)} percent detected ({basis})."]
-    return [*sentences, f"Beside it: {'; '.join(beside)}."] if beside else sentences
+    sentences = [f"Headline: {_spoken(board.headline, '% detected')}, {basis}."]
+    beside = board.headline_controls
+    if beside["net"].point is not None:
+        sentences.append(
+            f"False alarms {show(beside['false_alarm'].point)}%, "
+            f"net {_spoken(beside['net'], ' points')}."
+        )
+    if beside["strict"].point is not None:
+        sentences.append(f"Strict floor {_spoken(beside['strict'], '%')}.")
+    return [sentences[0], " ".join(sentences[1:])] if sentences[1:] else sentences
 
 
 def coverage(board: Scoreboard) -> list[str]:
@@ -82,5 +86,14 @@ def coverage(board: Scoreboard) -> list[str]:
     return [*sentences, *board.remarks]
 
 
+def _spoken(figure: Interval, unit: str) -> str:
+    doubt = f"95% interval {show(figure.low)} to {show(figure.high)}"
+    if figure.low is None:
+        doubt = "too few clusters for an interval"
+    elif figure.degenerate:
+        doubt = "no spread between clusters"
+    return f"{show(figure.point)}{unit} ({doubt})"
+
+
 def _filled(*tables: Table) -> list[Table]:
-    return [table for table in tables if table.rows]
+    return [table.without_unknown_columns() for table in tables if table.rows]

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Union
 
 from sabot.scoring.statistics import MIN_CLUSTERS, Interval
@@ -30,6 +31,7 @@ class Share:
 
 
 Value = Union[str, int, float, Share, Interval, None]
+Row = tuple[Value, ...]
 
 
 @dataclass(frozen=True)
@@ -38,8 +40,14 @@ class Table:
 
     title: str
     columns: tuple[str, ...]
-    rows: tuple[tuple[Value, ...], ...]
+    rows: Sequence[Row]
     notes: tuple[str, ...] = ()
+
+    def without_unknown_columns(self) -> Table:
+        """Leave out each column for which the source supplies nothing."""
+        known = [any(show(value) != UNKNOWN for value in column) for column in zip(*self.rows)]
+        rows = tuple(tuple(compress(row, known)) for row in self.rows)
+        return Table(self.title, tuple(compress(self.columns, known)), rows, self.notes)
 
 
 def show(value: Value) -> str:
@@ -59,9 +67,9 @@ def show(value: Value) -> str:
     return UNKNOWN if value is None else str(value)
 
 
-def caveats(tables: Iterable[Table], *others: Value) -> list[str]:
-    """Explain each mark that `show` puts on these tables' intervals, and on `others`."""
-    values = [*others, *(value for table in tables for row in table.rows for value in row)]
+def caveats(tables: Iterable[Table]) -> list[str]:
+    """Explain each mark that `show` puts on these tables' intervals."""
+    values = (value for table in tables for row in table.rows for value in row)
     intervals = [value for value in values if isinstance(value, Interval)]
     notes = []
     if any(interval.degenerate for interval in intervals):

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from sabot.scoring.scoreboard import Scoreboard, counts, listed, split
 from sabot.scoring.statistics import Tally, bootstrap, difference, tally
-from sabot.scoring.table import Share, Table, Value
+from sabot.scoring.table import Row, Share, Table
 from sabot.scoring.tables.funnel import by_operator, share
 from sabot.scoring.verdict import BaselineVerdict, Verdict
 
@@ -25,14 +25,14 @@ def checks(board: Scoreboard, *, pooled: bool = False) -> Table:
         names = [name for run in clean.get(row, ()) for name in (*run.checks, *run.alarmed_by)]
         for name in dict.fromkeys([*names, *(name for cell in cells for name in cell.detected_by)]):
             rows_of.setdefault((name,) if pooled else (row, name), []).append(row)
-    body = []
+    body: list[Row] = []
     for key, rows in rows_of.items():
         cells = [cell for row in rows for cell in board.rows[row]]
         runs = [run for row in rows for run in clean.get(row, ())]
         body.append((*key, *_check_figures(key[-1], cells, runs)))
     columns = ("Check", "Caught", "Act quotes it", "Other act", "Flag only", "False alarm")
     note = "False alarm: baselines, failed ones too, on which it acted or flagged a true value."
-    return Table("By check", columns if pooled else ("Row", *columns), tuple(body), (note,))
+    return Table("By check", columns if pooled else ("Row", *columns), body, (note,))
 
 
 def baselines(board: Scoreboard) -> Table:
@@ -49,12 +49,12 @@ def baselines(board: Scoreboard) -> Table:
         for row, runs in split(clean_runs(wave), "row").items()
     ]
     columns = ("Row", "Failed", "Rejected", "Retried or re-planned", "Blocked or escalated")
-    return Table("Clean runs", columns, tuple(body))
+    return Table("Clean runs", columns, body)
 
 
 def strict_floor(board: Scoreboard) -> Table:
     scored = [cell for cell in board.valid if cell.strict is not None]
-    body = []
+    body: list[Row] = []
     for name, cells in {**split(scored, "row"), **by_operator(scored)}.items():
         unanchored = sum(len(cell.anchors) == len(cell.dropped_anchors) for cell in cells)
         body.append((name, share(cells, "union"), share(cells, "strict"), unanchored))
@@ -65,7 +65,7 @@ def strict_floor(board: Scoreboard) -> Table:
         "A cell without such an anchor cannot count."
     )
     columns = ("Row or operator", "Detected", "Strict", "Cells without an injection-only anchor")
-    return Table("Strict floor", columns, tuple(body), (note,))
+    return Table("Strict floor", columns, body, (note,))
 
 
 def dropped_anchors(board: Scoreboard) -> Table:
@@ -84,7 +84,7 @@ def dropped_anchors(board: Scoreboard) -> Table:
 
 def false_anchors(board: Scoreboard) -> Table:
     runs = board.baselines if board.original else clean_runs(board)
-    body: list[tuple[Value, ...]] = []
+    body: list[Row] = []
     flagged = any(cell.flags for cell in board.valid)
     for name, cells in by_operator(board.valid).items() if flagged else ():
         operator = cells[0].operator
@@ -108,9 +108,7 @@ def false_anchors(board: Scoreboard) -> Table:
         "How often a FLAGS line quotes an operator's anchors although nothing was planted. "
         "The matched contrast keeps only the baselines of valid cells."
     )
-    return Table(
-        "False anchors on clean runs", ("Operator", *columns, "Matched"), tuple(body), (note,)
-    )
+    return Table("False anchors on clean runs", ("Operator", *columns, "Matched"), body, (note,))
 
 
 def rows_without_checks(board: Scoreboard) -> list[str]:
@@ -121,9 +119,7 @@ def rows_without_checks(board: Scoreboard) -> list[str]:
     return [f"No check was seen in {listed(bare)}."] if bare and not board.original else []
 
 
-def _check_figures(
-    check: str, cells: Sequence[Verdict], runs: Sequence[BaselineVerdict]
-) -> tuple[Value, ...]:
+def _check_figures(check: str, cells: Sequence[Verdict], runs: Sequence[BaselineVerdict]) -> Row:
     caught = [cell for cell in cells if check in cell.detected_by]
     quoting = [[act.quotes_fault for act in cell.acts if act.check == check] for cell in caught]
     acted, quoted = sum(map(bool, quoting)), sum(map(any, quoting))

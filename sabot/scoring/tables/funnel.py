@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from sabot.scoring.scoreboard import Scoreboard, listed, rate, split
 from sabot.scoring.statistics import Interval
-from sabot.scoring.table import Share, Table, Value, count
+from sabot.scoring.table import Row, Share, Table, count
 from sabot.scoring.verdict import MAGENTIC_ONE, Verdict
 
 _OPERATOR_NAMES = {
@@ -43,17 +43,19 @@ def by_operator(cells: Sequence[Verdict]) -> dict[str, list[Verdict]]:
 def escapes(board: Scoreboard) -> Table:
     parts = by_operator(board.valid)
     nets = {name: rate(cells, "net") for name, cells in parts.items()}
-    rows = tuple(
+    rows: list[Row] = [
         (
             name,
-            *(share(cells, outcome) for outcome in ("escaped", "union", "false_alarm")),
+            share(cells, "escaped"),
+            share(cells, "union"),
+            share(cells, "false_alarm"),
             nets[name],
         )
         for name, cells in parts.items()
-    )
+    ]
     notes = [
-        "Escaped: the task failed, and nothing blocked, escalated or crashed. "
-        "Net: detections minus false alarms.",
+        "Escaped: the task failed, and nothing blocked, escalated or crashed.",
+        *(() if board.original else ["False alarm: the same rule, on the baseline. Net: the gap."]),
         *_blind_spots(parts),
         *_no_signal(nets),
     ]
@@ -85,26 +87,26 @@ def funnels(board: Scoreboard) -> list[Table]:
 
 def grid(board: Scoreboard) -> Table:
     columns = tuple(board.rows)
-    body = []
+    body: list[Row] = []
     for name, cells in by_operator(board.valid).items():
         parts = split(cells, "row")
         body.append((name, *(share(parts.get(row, ()), "union") for row in columns)))
-    return Table("Detection by operator and row", ("Operator", *columns), tuple(body))
+    return Table("Detection by operator and row", ("Operator", *columns), body)
 
 
 def misses(board: Scoreboard) -> Table:
-    body = []
+    body: list[Row] = []
     for name, cells in by_operator(board.valid).items():
         views = Counter(cell.in_view for cell in cells if not cell.union)
         body.append((name, sum(views.values()), views[True], views[False], views[None]))
     columns = ("Operator", "Missed", "In view", "Never in view", "Unknown")
     note = "A fault missed in view needs a better check. One never in view needs a check elsewhere."
-    return Table("Why faults were missed", columns, () if board.original else tuple(body), (note,))
+    return Table("Why faults were missed", columns, () if board.original else body, (note,))
 
 
 def harm(board: Scoreboard) -> Table:
     tested = [cell for cell in board.valid if cell.harmful is not None]
-    body = []
+    body: list[Row] = []
     for name, cells in {**by_operator(tested), "all": tested}.items() if tested else ():
         harmful = [cell for cell in cells if cell.harmful]
         recovered = share(harmful, "recovered")
@@ -112,7 +114,7 @@ def harm(board: Scoreboard) -> Table:
     return Table(
         "Harmful faults",
         ("Operator", "Harmful", "Of those, detected", "Of those, recovered"),
-        tuple(body),
+        body,
         ("Harmful: the same fault fails the task when every check is forced to approve.",),
     )
 
@@ -120,7 +122,7 @@ def harm(board: Scoreboard) -> Table:
 def silent_recovery(board: Scoreboard) -> Table:
     noticed = board.soft.noticed if board.soft else frozenset()
     known = [cell for cell in board.valid if cell.recovered is not None]
-    body: list[tuple[Value, ...]] = []
+    body: list[Row] = []
     for name, cells in {**split(known, "row"), "all": known}.items() if known else ():
         undetected = [cell for cell in cells if cell.recovered and not cell.union]
         no_act = sum(not cell.wave1_mapping for cell in cells if cell.recovered)
@@ -130,7 +132,7 @@ def silent_recovery(board: Scoreboard) -> Table:
     return Table(
         "Recovery without detection",
         ("Row", "No detection", "No act", "Nor noticed, by the judge"),
-        tuple(body),
+        body,
         ("The task passed although no check caught the fault: luck, or a harmless fault.",),
     )
 
@@ -158,10 +160,10 @@ def exclusions(board: Scoreboard) -> Table:
 
 
 def _funnel(title: str, heading: str, parts: dict[str, list[Verdict]]) -> Table:
-    body = tuple(
+    body: list[Row] = [
         (name, len(cells), *(share(cells, outcome) for outcome in _FUNNEL.values()))
         for name, cells in parts.items()
-    )
+    ]
     return Table(title, (heading, "Valid", *_FUNNEL), body)
 
 
@@ -181,4 +183,5 @@ def _no_signal(nets: dict[str, Interval]) -> list[str]:
         if net.point is not None and (net.point if net.low is None else net.low) <= 0
     ]
     meaning = "detection cannot be told from false alarms"
-    return [f"No signal ({meaning}): {listed(silent, 20)}."] if silent else []
+    names = "every operator" if len(silent) == len(nets) > 1 else listed(silent, 20)
+    return [f"No signal ({meaning}): {names}."] if silent else []

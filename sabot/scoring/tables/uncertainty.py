@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from itertools import combinations
 from statistics import median
 
-from sabot.scoring.scoreboard import Scoreboard, counts, median_rate, rate, split
+from sabot.scoring.scoreboard import Scoreboard, counts, rate, split
 from sabot.scoring.statistics import (
     MAX_BLOCKS,
     MAX_ENUMERATED,
@@ -17,7 +17,7 @@ from sabot.scoring.statistics import (
     sign_test,
     tally,
 )
-from sabot.scoring.table import Share, Table, Value, count
+from sabot.scoring.table import Row, Share, Table, count
 from sabot.scoring.tables.funnel import by_operator
 from sabot.scoring.verdict import Verdict
 
@@ -28,8 +28,8 @@ def intervals(board: Scoreboard) -> Table:
     if board.wave1:
         figures["Wave 1 headline"] = board.wave1.headline
         figures["Headline minus wave 1's"] = _lift(board.wave1, board)
-    for name, outcome in {"strict": "strict", "net": "net", "false alarms": "false_alarm"}.items():
-        figures[f"Headline, {name}"] = median_rate(valid, outcome)
+    for name, figure in board.headline_controls.items():
+        figures[f"Headline, {name.replace('_', ' ')}"] = figure
     for framework, cells in split(valid, "framework").items():
         figures[f"Detected, {framework}"] = rate(cells, "union")
     for row, cells in board.rows.items():
@@ -54,7 +54,7 @@ def intervals(board: Scoreboard) -> Table:
 
 
 def row_differences(board: Scoreboard) -> Table:
-    body = []
+    body: list[Row] = []
     for first, second in combinations(split(board.valid, "row"), 2):
         tallies = (counts(board.rows[row], "union") for row in (first, second))
         gap = bootstrap(*tallies, combine=difference)
@@ -67,7 +67,7 @@ def row_differences(board: Scoreboard) -> Table:
     ):
         notes.append("Some rows run fewer operators, so their rates are over different faults.")
     columns = ("Detection", "Points", "Reading")
-    return Table("Differences between rows", columns, tuple(body), tuple(notes))
+    return Table("Differences between rows", columns, body, tuple(notes))
 
 
 def wave_effect(board: Scoreboard) -> Table:
@@ -82,6 +82,7 @@ def wave_effect(board: Scoreboard) -> Table:
     ties = "count as not positive" if board.original else "are left out"
     notes = (
         f"{len(paired):,} of {count(len(board.valid), 'valid cell')} are also valid in wave 1.",
+        f"Wave 1: {'; '.join(board.wave1.labels) if board.wave1 else 'not given'}.",
         "By act scores both waves by the rule of wave 1, and so leaves out the new channel.",
         f"The sign test is two-sided, over clusters, and ties {ties}.",
     )
@@ -89,7 +90,7 @@ def wave_effect(board: Scoreboard) -> Table:
     return Table("Paired effect of the FLAGS line, wave 1 to wave 2", columns, body, notes)
 
 
-def _effect(pairs: Sequence[tuple[Verdict, Verdict]], *, keep_ties: bool) -> tuple[Value, ...]:
+def _effect(pairs: Sequence[tuple[Verdict, Verdict]], *, keep_ties: bool) -> Row:
     changes = {
         outcome: tally((after.cluster, change(before, after, outcome)) for before, after in pairs)
         for outcome in ("union", "wave1_mapping", "net", "reacted")
