@@ -11,6 +11,7 @@ from sabot.benchmark.expected import expected_calls
 from sabot.benchmark.plan import WavePlan, WaveRequest, plan_wave
 from sabot.engine import Estimate, Settings, Summary, dry_run, run_plan
 from sabot.errors import IncompleteError
+from sabot.judge import choose_judge, judge_folder
 from sabot.models.preflight import preflight
 from sabot.models.prices import read_prices
 from sabot.models.settings import ModelSettings
@@ -46,6 +47,7 @@ def run_wave(request: WaveRequest, options: RunOptions) -> None:
         request = replace(request, model=request.model or "local")
     plan = plan_wave(request)
     settings = engine_settings(plan, options)
+    judge = choose_judge(options.judge, plan.manifest.model) if options.judge else None
     expect = partial(expected_calls, model=plan.subject.model, size=plan.subject.size)
     estimate = dry_run(plan.manifest, plan.groups, settings, expect)
     if plan.replays:
@@ -66,6 +68,8 @@ def run_wave(request: WaveRequest, options: RunOptions) -> None:
         raise IncompleteError(
             f"{summary.stopped} {summary.pending} runs are pending in {settings.out}."
         )
+    if judge:
+        judge_folder(settings.out, judge)
     _show_scoreboard(settings.out, summary, options)
 
 

@@ -72,7 +72,7 @@ def plan_wave(request: WaveRequest) -> WavePlan:
         registered_seeds=wave.seeds,
         versions=provenance.versions(matrix),
         fingerprints=fingerprints,
-        details={"size": size},
+        details={"size": size, "model": request.model, "downgrade_model": request.downgrade_model},
     )
     return WavePlan(
         manifest=manifest,

@@ -25,7 +25,7 @@ class Event:
     - `step_end`: `output` and its `text`, or `error`; `skipped` if the step did not run
     - `tool`: `arguments`, `executions`, and `result` or `error`; `stubbed` if unsafe to run
     - `model`: `messages`, `tools`, the reply's `text` and `tool_calls`, `served`, `usage`, `key`;
-      `name` is the model that the pipeline asked for
+      `error` if the server refused it; `name` is the model that the pipeline asked for
     - `signal`: `text`, and whatever else the framework gave; `agent` is who emitted it
     - `fault`: `before` and `after`; `name` is the operator. It precedes the event that it changed
 
