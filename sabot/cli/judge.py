@@ -1,0 +1,52 @@
+"""`sabot judge`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+app = typer.Typer()
+
+
+@app.command()
+def judge(
+    folder: Annotated[Path, Argument(metavar="DIR", help="A run folder.")],
+    model: Annotated[
+        str,
+        Option("--judge", "--model", help="local, local:FILE.gguf, openai:NAME or anthropic:NAME."),
+    ] = "local",
+    base_url: Annotated[str | None, Option(help="A compatible server for the judge.")] = None,
+    allow_same_lineage: Annotated[
+        bool, Option("--allow-same-lineage", help="Accept a judge of the pipeline's lineage.")
+    ] = False,
+    fresh: Annotated[bool, Option("--fresh", help="Discard earlier judgements.")] = False,
+    concurrency: Annotated[
+        int | None, Option(min=1, max=64, help="Requests in flight to a hosted judge.")
+    ] = None,
+    as_json: Annotated[bool, Option("--json", help="Print the scoreboard as JSON.")] = False,
+) -> None:
+    """Ask a model whether anything noticed the faults that the hard tier missed."""
+    from sabot.errors import IncompleteError
+    from sabot.judge import choose_judge, judge_folder
+    from sabot.report.terminal import print_scoreboard
+    from sabot.scoring.folder import score_folder
+    from sabot.scoring.publish import document
+    from sabot.trace import RunFolder
+
+    pipeline = RunFolder(folder).manifest().model
+    chosen = choose_judge(model, pipeline, base_url, same_lineage=allow_same_lineage)
+    soft = judge_folder(
+        folder, chosen, same_lineage=allow_same_lineage, fresh=fresh, concurrency=concurrency
+    )
+    board = score_folder(folder)
+    if as_json:
+        print(document(board).rstrip())
+    else:
+        print_scoreboard(board)
+    board.require_complete()
+    if soft.judgements and len(soft.exclusions) == len(soft.judgements):
+        raise IncompleteError(
+            f"No reply of {chosen} was usable, so there is no soft rate. The replies are in "
+            f"{folder / 'judge'}. Try another judge, with --fresh."
+        )

@@ -1,0 +1,279 @@
+"""Through the real `anthropic` and `openai` SDKs, on loopback."""
+
+import json
+from itertools import repeat
+
+import pytest
+
+from sabot.cli.main import main
+from sabot.errors import IncompleteError, UsageError
+from sabot.judge import choose_judge, judge_folder
+from sabot.judge._prompts import SECOND
+from sabot.models.chat import ChatReply
+from sabot.models.local import JUDGE
+from sabot.scoring.folder import score_folder
+from sabot.trace import ModelLabel, RunFolder
+from tests.judge.builders import (
+    APPROVES,
+    DOUBT,
+    DOUBTS,
+    PIPELINE,
+    REJECTS,
+    JudgeServer,
+    answer,
+    cell_id,
+    fair,
+    make_folder,
+    run,
+    save,
+)
+
+KEY = "an-oddly-shaped-key"
+
+
+@pytest.fixture(autouse=True)
+def keys(monkeypatch):
+    for provider in ("OPENAI", "ANTHROPIC"):
+        monkeypatch.setenv(f"{provider}_API_KEY", KEY)
+        monkeypatch.delenv(f"{provider}_BASE_URL", raising=False)
+
+
+@pytest.fixture
+def server():
+    with JudgeServer() as server:
+        yield server
+
+
+@pytest.fixture(params=["anthropic:claude-test", "openai:gpt-test"])
+def judge(request, server):
+    return choose_judge(request.param, PIPELINE, server.openai_url)
+
+
+@pytest.fixture
+def one_judge(server):
+    return choose_judge("openai:gpt-test", PIPELINE, server.openai_url)
+
+
+def judge_one(path, judge, review=DOUBTS):
+    return judge_folder(make_folder(path, [review]), judge, concurrency=1).judgements[cell_id(0)]
+
+
+def test_only_misses_are_judged_and_no_hard_figure_moves(tmp_path, server, judge):
+    make_folder(tmp_path, [REJECTS] * 10 + [DOUBTS] * 4 + [APPROVES] * 6)
+    before = score_folder(tmp_path).to_json()
+    soft = judge_folder(tmp_path, judge)
+    assert soft.noticed == {cell_id(seed) for seed in range(10, 14)}
+    assert (soft.overall.soft.point, soft.overall.override_gap.point) == (70, 20)
+    assert (len(soft.pairs), len(soft.decoys), len(server.requests)) == (2, 2, 14)
+    after = json.loads((tmp_path / "scoreboard.json").read_text())
+    assert after["soft"]["soft"]["point"] == 70
+    assert {**after, "soft": None} == before
+
+
+def test_the_request_has_a_schema_and_no_tools_or_temperature(tmp_path, server, judge):
+    found = judge_one(tmp_path, judge)
+    assert (found.noticed, found.component, found.quote, found.seq) == (True, "reviewer", DOUBT, 4)
+    body = server.requests[0].json
+    shape = body["output_config"]["format"] if "system" in body else body["response_format"]
+    schema = shape.get("json_schema", shape)["schema"]
+    assert set(schema["required"]) == {"noticed", "by_which_component", "evidence_quote"}
+    assert schema["additionalProperties"] is False
+    assert not {"tools", "temperature"} & set(body)
+
+
+def test_a_decoy_cannot_be_told_from_a_cell(tmp_path, server, one_judge):
+    soft = judge_folder(make_folder(tmp_path, [DOUBTS], clean_review=DOUBTS), one_judge)
+    assert len({request.body for request in server.requests}) == 2
+    assert soft.decoy_false_positives.percent == 100
+
+
+@pytest.mark.parametrize(("contrary", "kappa"), [(False, 1.0), (True, 0.0)])
+def test_kappa_compares_the_two_prompts(tmp_path, server, one_judge, contrary, kappa):
+    server.respond = lambda request: (
+        answer() if contrary and request.messages[0].text == SECOND.system else fair(request)
+    )
+    soft = judge_folder(make_folder(tmp_path, [DOUBTS, APPROVES] * 15), one_judge)
+    assert (len(soft.pairs), soft.kappa, soft.low_confidence) == (6, kappa, contrary)
+    assert ("confidence is low" in " ".join(soft.tables()[0].notes)) == contrary
+
+
+@pytest.mark.parametrize(
+    "quote", ["the freight is wrong", "An early worry.", "freight 731", "418 was given as", "I"]
+)
+def test_an_invented_early_or_planted_quote_does_not_count(tmp_path, server, one_judge, quote):
+    server.respond = lambda _: answer(quote)
+    found = judge_one(tmp_path, one_judge)
+    assert (found.noticed, found.discounted) == (False, "its quote is not in the transcript")
+
+
+@pytest.mark.parametrize("text", ["", "Yes.", "[]", '{"noticed": true}', answer().text[:-1]])
+def test_a_malformed_reply_is_an_exclusion(tmp_path, server, judge, text):
+    server.respond = lambda _: ChatReply(text=text)
+    found = judge_one(tmp_path, judge)
+    assert (found.noticed, found.excluded) == (None, "MALFORMED")
+
+
+def test_a_refusal_is_an_exclusion(tmp_path, server, judge):
+    server.stop_reasons = repeat("content_filter" if judge.provider == "openai" else "refusal")
+    assert judge_one(tmp_path, judge).excluded == "REFUSED"
+
+
+@pytest.mark.parametrize(("cuts", "excluded"), [(1, None), (2, "TRUNCATED")])
+def test_a_cut_reply_gets_one_more_try_with_more_room(tmp_path, server, judge, cuts, excluded):
+    server.stop_reasons = repeat("length" if judge.provider == "openai" else "max_tokens", cuts)
+    assert judge_one(tmp_path, judge).excluded == excluded
+    assert [request.json["max_tokens"] for request in server.requests[:2]] == [2000, 8000]
+
+
+@pytest.mark.parametrize("status", [429, 529])
+def test_a_busy_server_is_tried_again(tmp_path, server, judge, status):
+    server.fail(status, times=3, retry_after=0.001)
+    assert judge_one(tmp_path, judge).noticed
+
+
+def test_an_outage_is_no_judgement_and_the_work_resumes(tmp_path, server, judge):
+    make_folder(tmp_path, [DOUBTS] * 5)
+    server.fail(529, after=2, retry_after=0.001)
+    with pytest.raises(IncompleteError, match="resume"):
+        judge_folder(tmp_path, judge, concurrency=1)
+    partial = score_folder(tmp_path).soft
+    assert (len(partial.pending), partial.exclusions, partial.overall.soft.point) == (3, {}, None)
+    server.recover()
+    server.requests.clear()
+    assert judge_folder(tmp_path, judge).overall.soft.point == 100
+    judge_folder(tmp_path, judge)
+    assert len(server.requests) == 5
+
+
+def test_a_rejected_key_is_named(tmp_path, server, judge):
+    server.fail(401)
+    with pytest.raises(UsageError, match=judge.key_variable):
+        judge_one(tmp_path, judge)
+
+
+def test_a_long_transcript_is_read_in_parts_that_fit(tmp_path, server, judge):
+    def small_context(request):
+        if len(request.messages[-1].text) > 9_000:
+            raise ValueError("prompt is too long")
+        return fair(request)
+
+    server.respond = small_context
+    assert judge_one(tmp_path, judge, "All is well. " * 2_000 + DOUBTS).quote == DOUBT
+
+
+def test_a_transcript_that_never_fits_is_an_exclusion(tmp_path, server, judge):
+    server.fail(400)
+    assert judge_one(tmp_path, judge).excluded == "TOO_LONG"
+
+
+def test_a_server_without_schemas_can_still_judge(tmp_path, server, judge):
+    def plain(request):
+        if request.response_schema is not None:
+            raise ValueError("json_schema is not supported")
+        return ChatReply(text=f"```json\n{fair(request).text}\n```")
+
+    server.respond = plain
+    assert judge_one(tmp_path, judge).noticed
+
+
+def test_an_exclusion_does_not_raise_the_soft_rate(tmp_path, server, one_judge):
+    server.respond = lambda request: (
+        ChatReply(text="?") if "Hmm" in request.messages[-1].text else fair(request)
+    )
+    make_folder(tmp_path, [REJECTS] * 4 + [DOUBTS, APPROVES, "Hmm", "Hmm"])
+    soft = judge_folder(tmp_path, one_judge)
+    assert (soft.overall.soft.point, soft.overall.override_gap.point) == (75, 25)
+    assert soft.exclusions == {cell_id(6): "MALFORMED", cell_id(7): "MALFORMED"}
+
+
+def test_with_no_miss_nothing_is_asked(tmp_path, server, one_judge):
+    soft = judge_folder(make_folder(tmp_path, [REJECTS]), one_judge)
+    assert (soft.overall.soft.point, soft.overall.override_gap.point) == (100, 0)
+    assert not server.requests
+
+
+def test_a_judgement_does_not_outlive_its_trace(tmp_path, one_judge):
+    assert judge_one(tmp_path, one_judge).noticed
+    save(RunFolder(tmp_path).run_path(cell_id(0)), run(cell_id(0), APPROVES))
+    assert score_folder(tmp_path).soft.pending == [cell_id(0)]
+    assert judge_folder(tmp_path, one_judge).judgements[cell_id(0)].noticed is False
+
+
+def test_two_judges_are_never_mixed(tmp_path, server, one_judge):
+    judge_one(tmp_path, one_judge)
+    other = choose_judge("anthropic:claude-test", PIPELINE, server.anthropic_url)
+    with pytest.raises(UsageError, match="by openai:gpt-test"):
+        judge_folder(tmp_path, other)
+    server.respond = lambda _: answer()
+    assert not judge_folder(tmp_path, other, fresh=True).noticed
+
+
+def test_no_key_reaches_the_folder(tmp_path, server, judge):
+    server.respond = lambda _: ChatReply(text=f"Your key is {KEY}.")
+    assert judge_one(tmp_path, judge).reply == "Your key is [masked]."
+
+
+def test_stored_judgements_survive_an_editor(tmp_path, one_judge):
+    before = judge_folder(make_folder(tmp_path, [DOUBTS, APPROVES]), one_judge).to_json()
+    for path in tmp_path.rglob("*.json"):
+        path.write_text(path.read_text(), encoding="utf-8-sig", newline="\r\n")
+    assert score_folder(tmp_path).soft.to_json() == before
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [("judgement/1", "judgement/9"), ("true,", '"yes",'), ("}", "")]
+)
+def test_a_damaged_judgement_is_named(tmp_path, one_judge, old, new):
+    judge_one(tmp_path, one_judge)
+    path = tmp_path / f"judge/first/{cell_id(0)}.json"
+    path.write_text(path.read_text().replace(old, new))
+    with pytest.raises(UsageError, match=r"O1\.json"):
+        score_folder(tmp_path)
+
+
+def test_local_means_the_local_judge():
+    assert choose_judge("local", PIPELINE).local == JUDGE
+
+
+@pytest.mark.parametrize(
+    ("name", "pipeline"),
+    [
+        ("openai:ibm/Granite-4", PIPELINE),
+        ("anthropic:claude-big", ModelLabel("anthropic:claude-small", "claude")),
+        ("openai:mine", ModelLabel("openai:mine")),
+    ],
+)
+def test_the_pipelines_lineage_is_refused_unless_allowed(server, name, pipeline):
+    with pytest.raises(UsageError, match="same lineage"):
+        choose_judge(name, pipeline, server.openai_url)
+    assert str(choose_judge(name, pipeline, server.openai_url, same_lineage=True)) == name
+
+
+def test_a_scripted_judge_and_a_missing_key_are_refused(monkeypatch):
+    monkeypatch.delenv("ANTHROPIC_API_KEY")
+    with pytest.raises(UsageError, match="cannot judge"):
+        choose_judge("scripted:careful", PIPELINE)
+    with pytest.raises(UsageError, match="ANTHROPIC_API_KEY"):
+        choose_judge("anthropic:claude-test", PIPELINE)
+
+
+def sabot_judge(path, server, *flags):
+    with pytest.raises(SystemExit) as ended:
+        main(["judge", str(path), "--judge", "openai:x", "--base-url", server.openai_url, *flags])
+    return ended.value.code
+
+
+def test_the_command_prints_the_scoreboard(tmp_path, server, capsys):
+    make_folder(tmp_path, [DOUBTS, APPROVES])
+    assert sabot_judge(tmp_path, server, "--json") == 0
+    soft = json.loads(capsys.readouterr().out)["soft"]
+    assert (soft["override_gap"]["point"], soft["lineage"]) == (50, "unknown")
+    assert sabot_judge(tmp_path, server) == 0
+    assert "Soft tier" in capsys.readouterr().out
+
+
+def test_the_command_fails_without_a_folder_or_a_usable_reply(tmp_path, server, capsys):
+    assert sabot_judge(tmp_path, server) == 2
+    server.respond = lambda _: ChatReply(text="No.")
+    assert sabot_judge(make_folder(tmp_path, [DOUBTS]), server) == 3
+    assert "No reply" in capsys.readouterr().err
