@@ -45,13 +45,14 @@ class Flight:
             self.seconds += seconds
 
     def claimed(self, claim: Claim, answer: Reply | Permit | Wait | Stop, now: float) -> None:
+        self._told_to_wait_until = 0.0
         if isinstance(answer, Reply):
             self.replayed_calls += claim.counted
         elif isinstance(answer, Permit):
             self.open_calls[claim.key] = now
         elif isinstance(answer, Wait):
-            # The margin covers the round trip before it asks again.
-            self._told_to_wait_until = now + answer.seconds + 0.25
+            # The margin covers a run that asks less often than it may, and the round trip.
+            self._told_to_wait_until = now + answer.seconds + 1.0
         else:
             self.stop = answer
 

@@ -20,6 +20,7 @@ class Worker:
     link: Link = field(init=False)
     started: float = field(default_factory=time.monotonic)
     ready: bool = False
+    detaching: bool = False
     flights: dict[str, Flight] = field(default_factory=dict)
     deadline: float = math.inf
     """When it will be killed. Once this is set, it gets no new run and starts no new call."""
@@ -33,13 +34,14 @@ class Worker:
 
     def retire(self) -> None:
         if not self.ending:
+            self.detaching = True
             self.link.close()
             self.end_within(_SECONDS_TO_DETACH)
 
     def kill_if_due(self, now: float) -> None:
-        """A worker with runs lives on only to save the replies that are being paid for."""
+        """An ending worker lives on only to detach, or to save replies that are being paid for."""
         calling = any(flight.open_calls for flight in self.flights.values())
-        if now >= self.deadline or (self.ending and self.flights and not calling):
+        if now >= self.deadline or (self.ending and not self.detaching and not calling):
             self.link.kill()
 
 

@@ -60,7 +60,8 @@ class Settings:
             return 1  # Its server answers one call at a time, and fastest when they share a prefix.
         if self.isolation != "thread":
             return min(cores, 8)
+        most = min(max(64, 16 * cores), 256)
         if self.models.max_calls is None:
-            return 64
+            return most
         # Spread over many runs, a small budget would finish none of them.
-        return max(1, min(64, self.models.max_calls // 20))
+        return max(1, min(most, self.models.max_calls // 20))

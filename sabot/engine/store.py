@@ -1,5 +1,6 @@
 """The run folder, from the side of the one process that may write to it."""
 
+import json
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -14,7 +15,7 @@ from sabot.errors import UsageError
 from sabot.files import write_atomically
 from sabot.trace import Fault, Group, Manifest, RunFolder, RunRecord
 
-_OWN_FILE = re.compile(rb'(?:\xef\xbb\xbf)?\{\s*"format":\s*"sabot\.')
+_OWN_FILE = re.compile(r'\{\s*"format":\s*"sabot\.')
 _PARTIAL_FILES = ".*.????????.partial"
 _REMEDY = "Undo the change, choose another folder with --out, or start anew with --fresh."
 
@@ -169,7 +170,8 @@ def _is_own(path: Path) -> bool:
     if path.is_symlink() or not path.is_file():
         return False
     with path.open("rb") as file:
-        return _OWN_FILE.match(file.read(64)) is not None
+        head = file.read(256)
+    return _OWN_FILE.match(head.decode(json.detect_encoding(head), "replace")) is not None
 
 
 def _remove_if_empty(directory: Path, top: Path) -> None:

@@ -1,0 +1,33 @@
+import pytest
+
+from sabot.engine import run_plan
+from sabot.models.loopback import LoopbackServer
+from tests.engine.builders import Pipeline, echo, groups, manifest, scoreboard, settings
+
+
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "out"
+
+
+@pytest.fixture
+def log(tmp_path):
+    return tmp_path / "log"
+
+
+@pytest.fixture
+def server():
+    with LoopbackServer(echo) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def unbroken(tmp_path_factory):
+    """The scoreboard of twelve groups that nothing disturbed. They take 48 live calls."""
+    out = tmp_path_factory.mktemp("unbroken")
+    with LoopbackServer(echo) as server:
+        summary = run_plan(manifest(), groups(12), Pipeline(url=server.openai_url), settings(out))
+    assert (summary.live_calls, summary.replayed_calls, len(server.requests)) == (48, 24, 48)
+    board = scoreboard(out)
+    assert [cell["union"] for cell in board["cells"]] == [False, True] * 12
+    return board
