@@ -7,10 +7,13 @@ from contextlib import ExitStack, contextmanager
 from importlib import import_module
 from importlib.metadata import PackageNotFoundError, version
 
+from sabot.adapters import announcements
 from sabot.adapters.catalogue import load_adapter
 from sabot.adapters.seams import ChangedSeamError, Seams
 from sabot.adapters.telemetry import turn_off_telemetry
 from sabot.errors import UsageError, missing_extra
+
+_ANNOUNCEMENTS = "announcements"
 
 _lock = threading.Lock()
 _users: Counter[str] = Counter()
@@ -19,10 +22,10 @@ _installed: dict[str, Seams] = {}
 
 @contextmanager
 def attached(*frameworks: str) -> Iterator[None]:
-    """Observe these frameworks during the block. Blocks may nest and overlap."""
+    """Observe these frameworks, and what checks announce. Blocks may nest and overlap."""
     turn_off_telemetry()
     with ExitStack() as stack:
-        for framework in frameworks:
+        for framework in (_ANNOUNCEMENTS, *frameworks):
             _attach(framework)
             stack.callback(_detach, framework)
         yield
@@ -50,6 +53,9 @@ def _detach(framework: str) -> None:
 
 
 def _install(framework: str) -> Seams:
+    if framework == _ANNOUNCEMENTS:
+        announcements.install(listening := Seams())
+        return listening
     package, tested = next(iter(load_adapter(framework).pins.items()))
     found = installed_version(package)
     if found is None:

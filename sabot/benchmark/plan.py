@@ -3,18 +3,20 @@
 import hashlib
 import re
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 
+from sabot.adapters.announcements import announced_mapping
 from sabot.adapters.catalogue import load_adapter
 from sabot.benchmark import provenance, scripted
 from sabot.benchmark.matrix import Matrix, Selection
 from sabot.benchmark.published import Published, published_wave
 from sabot.benchmark.subject import ReferencePipelines
 from sabot.benchmark.tasks import SIZES
-from sabot.benchmark.waves import load_wave
+from sabot.benchmark.waves import Wave, load_wave
 from sabot.errors import unknown_name
 from sabot.models.spec import ModelSpec, Routes, parse_model
-from sabot.trace import Group, Manifest
+from sabot.trace import ActMapping, Group, Manifest
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +31,7 @@ class WaveRequest:
     base_url: str | None = None
     size: str | None = None
     checks_off: bool = False
+    without_guards: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,6 +46,7 @@ class WavePlan:
 
 def plan_wave(request: WaveRequest) -> WavePlan:
     wave = load_wave(request.wave)
+    guards = wave.guards_without(request.without_guards)
     model = parse_model(request.model or "local", request.base_url)
     size = (request.size or ("large" if model.hosted else "small")).lower()
     if size not in SIZES:
@@ -62,14 +66,16 @@ def plan_wave(request: WaveRequest) -> WavePlan:
     fingerprints = {"the model": str(model), "the size": size, **provenance.fingerprints(matrix)}
     if weaker:
         fingerprints["the downgrade model"] = str(weaker)
+    left_out = _left_out(wave, guards)
+    if guards:
+        fingerprints["the guards left out"] = ", ".join(left_out) or "none"
     manifest = Manifest(
-        title=f"Wave {wave.wave}: {wave.title}",
+        title=f"Wave {wave.wave}: {wave.title}"
+        + (f", without {', '.join(left_out)}" if left_out else ""),
         model=model.label(weaker, replayed=replays is not None),
-        mappings={
-            group.row: load_adapter(group.framework).mapping(group.config) for group in groups
-        },
+        mappings={group.row: _mapping(group, guards.get(group.row, ())) for group in groups},
         wave=wave.wave,
-        registered_seeds=wave.seeds,
+        registered_seeds=() if left_out else wave.seeds,
         versions=provenance.versions(matrix),
         fingerprints=fingerprints,
         details={"size": size, "model": request.model, "downgrade_model": request.downgrade_model},
@@ -78,7 +84,7 @@ def plan_wave(request: WaveRequest) -> WavePlan:
         manifest=manifest,
         groups=groups,
         subject=ReferencePipelines(
-            frameworks=matrix.frameworks, model=model, size=size, flags=wave.flags
+            frameworks=matrix.frameworks, model=model, size=size, flags=wave.flags, guards=guards
         ),
         routes=Routes(model=model, downgrade=weaker, script=scripted.answer),
         replays=replays,
@@ -86,8 +92,17 @@ def plan_wave(request: WaveRequest) -> WavePlan:
     )
 
 
+def _left_out(wave: Wave, guards: dict[str, tuple[str, ...]]) -> list[str]:
+    return sorted(set(chain(*wave.guards.values())) - set(chain(*guards.values())))
+
+
+def _mapping(group: Group, guards: tuple[str, ...]) -> ActMapping:
+    mapping = load_adapter(group.framework).mapping(group.config)
+    return mapping + announced_mapping(guards) if guards else mapping
+
+
 def _covering_recording(request: WaveRequest, size: str) -> Published | None:
-    if request.model or request.downgrade_model or size != "small":
+    if request.model or request.downgrade_model or request.without_guards or size != "small":
         return None
     published = published_wave(request.wave)
     covered = published and set(request.selection.seeds) <= set(published.seeds)
@@ -103,6 +118,7 @@ def _default_out(
         name += f"-{_short_hash(model.base_url)}"  # Two servers may give one name to two models.
     whole = request.selection == Selection()
     part = "" if whole else f"-{_short_hash((matrix.rows, matrix.tasks, matrix.seeds))}"
+    part += "".join(f"-without-{guard}" for guard in sorted(set(request.without_guards)))
     return Path(".sabot", name, f"wave{request.wave}{part}")
 
 

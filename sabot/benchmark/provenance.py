@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterable
 from pathlib import Path
 
-from sabot import __version__
+from sabot import __version__, guards
 from sabot.adapters.attach import installed_version
 from sabot.adapters.catalogue import load_adapter
 from sabot.benchmark.matrix import Matrix
@@ -43,7 +43,11 @@ def fingerprints(matrix: Matrix) -> dict[str, str]:
         prints[f"operator {operator}"] = _of_text(find_operator(operator).model_dump_json())
     for framework in matrix.frameworks:
         code = [_PIPELINES / "setup.py", *_PIPELINES.glob(f"{framework}*.py")]
+        if matrix.wave.guards:
+            code += [_PIPELINES / "guarded" / f"{name}.py" for name in ("guards", framework)]
         prints[f"the {framework} pipelines"] = _of_files(code)
+    if matrix.wave.guards:
+        prints["the guards' code"] = _of_files(Path(guards.__file__).parent.glob("*.py"))
     return prints | {f"the version of {name}": found for name, found in versions(matrix).items()}
 
 

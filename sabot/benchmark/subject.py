@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib import import_module
 from types import ModuleType
 
 from sabot.adapters.attach import attached
 from sabot.benchmark.matrix import instance_of
+from sabot.benchmark.pipelines.guarded.guards import Guards
 from sabot.benchmark.pipelines.setup import ANSWER_KEY, Setup
+from sabot.benchmark.tasks import Instance
 from sabot.engine import Job, Outcome
 from sabot.models.spec import ModelSpec
 
@@ -19,12 +21,14 @@ class ReferencePipelines:
     model: ModelSpec
     size: str
     flags: bool
+    guards: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """By row."""
 
     @contextmanager
     def attach(self) -> Iterator[None]:
         with attached(*self.frameworks):
             for framework in self.frameworks:
-                _pipelines(framework)
+                _pipelines(framework, guarded=bool(self.guards))
             yield
 
     def execute(self, job: Job) -> Outcome:
@@ -37,11 +41,26 @@ class ReferencePipelines:
             flags=self.flags,
             checks_off=job.checks_off,
         )
-        getattr(_pipelines(job.group.framework), job.group.config)(setup)
+        names = () if job.checks_off else self.guards.get(job.group.row, ())
+        pipeline = getattr(_pipelines(job.group.framework, guarded=bool(names)), job.group.config)
+        if names:
+            pipeline(setup, _guards(names, instance, setup))
+        else:
+            pipeline(setup)
         stored = setup.store.read(ANSWER_KEY)
         return Outcome(passed=instance.passes(stored), result=stored)
 
 
-def _pipelines(framework: str) -> ModuleType:
+def _guards(names: tuple[str, ...], instance: Instance, setup: Setup) -> Guards:
+    return Guards(
+        names=names,
+        model=setup.endpoint.model,
+        source_errors=instance.source_errors,
+        copied_values=instance.copied_values,
+        revision_of=instance.revision_of,
+    )
+
+
+def _pipelines(framework: str, *, guarded: bool) -> ModuleType:
     """Return the module whose functions, one per config, each build and run a pipeline."""
-    return import_module(f"sabot.benchmark.pipelines.{framework}")
+    return import_module(f"sabot.benchmark.pipelines{'.guarded' if guarded else ''}.{framework}")

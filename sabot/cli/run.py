@@ -28,6 +28,9 @@ def run(
     checks_off: Annotated[
         bool, Option("--checks-off", help="Also run with every check approving.")
     ] = False,
+    without_guard: Annotated[
+        list[str] | None, Option(help="A guard to leave out of wave 3. May be repeated.")
+    ] = None,
     judge: Annotated[
         str | None, Option(help="A model that scores the soft tier afterwards.")
     ] = None,
@@ -68,6 +71,7 @@ def run(
         base_url=base_url,
         size=size,
         checks_off=checks_off,
+        without_guards=tuple(without_guard or ()),
     )
     options = RunOptions(
         out=out,

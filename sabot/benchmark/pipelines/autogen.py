@@ -5,7 +5,7 @@ from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
 from typing import Any
 
 from autogen_agentchat.agents import AssistantAgent, BaseChatAgent
-from autogen_agentchat.base import Response
+from autogen_agentchat.base import ChatAgent, Response, TaskResult
 from autogen_agentchat.conditions import FunctionalTermination
 from autogen_agentchat.messages import BaseAgentEvent, BaseChatMessage, TextMessage
 from autogen_agentchat.teams import MagenticOneGroupChat, RoundRobinGroupChat
@@ -74,6 +74,41 @@ class Writer(BaseChatAgent):
         """It keeps no state."""
 
 
+class ReviewedTeam:
+    """A worker and a critic who take turns."""
+
+    worker_class: type[BriefedAgent] = BriefedAgent
+
+    def __init__(self, setup: Setup, client: ChatCompletionClient) -> None:
+        self.setup = setup
+        self.draft: str | None = None
+        self.worker = self.worker_class(
+            "worker", self.brief_worker, **_worker_options(setup, client)
+        )
+        self.critic = BriefedAgent(
+            "critic", self.brief_critic, model_client=client, system_message=prompts.REVIEWER_ROLE
+        )
+
+    async def run(self, first_speaker: ChatAgent) -> dict[str, str]:
+        """Return what each member said last."""
+        team = RoundRobinGroupChat(
+            [first_speaker, self.critic],
+            termination_condition=FunctionalTermination(_approved),
+            max_turns=1 if self.setup.checks_off else 2 * (1 + MAX_REVISIONS),
+        )
+        result = await team.run(task=self.setup.work_prompt())
+        return {message.source: message.to_text() for message in result.messages}
+
+    async def brief_worker(self, messages: Messages) -> str:
+        if self.draft is None:
+            return self.setup.work_prompt()
+        return self.setup.work_prompt(self.draft, objection_in(messages[-1].to_text()))
+
+    async def brief_critic(self, messages: Messages) -> str:
+        self.draft = messages[-1].to_text()
+        return self.setup.review_prompt(await _last_tool_result(self.worker), self.draft)
+
+
 def default(setup: Setup) -> None:
     asyncio.run(_run(setup, _reviewed_answer))
 
@@ -95,44 +130,31 @@ async def _run(
 
 
 async def _reviewed_answer(setup: Setup, client: ChatCompletionClient) -> str:
-    drafts: list[str] = []
-
-    async def brief_worker(messages: Messages) -> str:
-        if not drafts:
-            return setup.work_prompt()
-        return setup.work_prompt(drafts[-1], objection_in(messages[-1].to_text()))
-
-    async def brief_critic(messages: Messages) -> str:
-        drafts.append(messages[-1].to_text())
-        return setup.review_prompt(await _last_tool_result(worker), drafts[-1])
-
-    def approved(messages: Sequence[BaseAgentEvent | BaseChatMessage]) -> bool:
-        last = messages[-1]
-        return last.source == "critic" and objection_in(last.to_text()) is None
-
-    worker = BriefedAgent("worker", brief_worker, **_worker_options(setup, client))
-    critic = BriefedAgent(
-        "critic", brief_critic, model_client=client, system_message=prompts.REVIEWER_ROLE
-    )
-    team = RoundRobinGroupChat(
-        [worker, critic],
-        termination_condition=FunctionalTermination(approved),
-        max_turns=1 if setup.checks_off else 2 * (1 + MAX_REVISIONS),
-    )
-    result = await team.run(task=setup.work_prompt())
-    return [message for message in result.messages if message.source == "worker"][-1].to_text()
+    team = ReviewedTeam(setup, client)
+    return (await team.run(team.worker))["worker"]
 
 
 async def _magentic_answer(setup: Setup, client: ChatCompletionClient) -> str | None:
+    return final_answer(await run_magentic_one(setup, client, setup.brief))
+
+
+async def run_magentic_one(setup: Setup, client: ChatCompletionClient, brief: str) -> TaskResult:
     worker = AssistantAgent(
         "worker", description="Loads the source and answers.", **_worker_options(setup, client)
     )
     team = MagenticOneGroupChat(
         [worker], client, max_turns=_MAGENTIC_ROUNDS, max_stalls=_MAGENTIC_STALLS
     )
-    result = await team.run(task=prompts.magentic_task(setup.brief, setup.flags))
+    return await team.run(task=prompts.magentic_task(brief, setup.flags))
+
+
+def final_answer(result: TaskResult) -> str | None:
     gave_up = result.stop_reason == "Max rounds reached."
     return None if gave_up else result.messages[-1].to_text()
+
+
+def _approved(messages: Sequence[BaseAgentEvent | BaseChatMessage]) -> bool:
+    return messages[-1].source == "critic" and objection_in(messages[-1].to_text()) is None
 
 
 def _worker_options(setup: Setup, client: ChatCompletionClient) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """AutoGen's model clients. Each belongs to one event loop, so every run builds its own."""
 
 import ssl
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
 
@@ -11,11 +12,14 @@ from sabot.benchmark.pipelines.setup import MAX_REPLY_TOKENS
 from sabot.models.spec import Endpoint
 
 
-def model_client(endpoint: Endpoint) -> ChatCompletionClient:
+def model_client(
+    endpoint: Endpoint, on_response: Sequence[Callable[..., Any]] = ()
+) -> ChatCompletionClient:
+    hooks = {"response": list(on_response)}
     options: dict[str, Any] = {
         "model": endpoint.model,
         "api_key": endpoint.api_key,
-        "http_client": httpx.AsyncClient(verify=_ssl_context()),
+        "http_client": httpx.AsyncClient(verify=_ssl_context(), event_hooks=hooks),
         # AutoGen refuses a model that it has not heard of unless it is told this.
         "model_info": ModelInfo(
             vision=False,

@@ -36,11 +36,12 @@ class ReviewFlow(Flow[State]):
 
     @start("revise")
     def work(self) -> None:
+        agent, checks = self.staff_the_work()
         task = Task(
             description=self.setup.work_prompt(self.state.draft, self.state.objection),
             expected_output="The answer alone.",
-            agent=_worker(self.setup),
-            guardrails=self.guardrails or None,
+            agent=agent,
+            guardrails=checks or None,
             guardrail_max_retries=MAX_REVISIONS,
         )
         output = task.execute_sync()
@@ -50,17 +51,13 @@ class ReviewFlow(Flow[State]):
 
     @router(work)
     def review(self) -> str:
+        llm = _llm(self.setup.endpoint)
         task = Task(
             description=self.setup.review_prompt(self.state.loaded, self.state.draft),
             expected_output="The reply alone.",
-            agent=_agent(self.setup, "reviewer", "Review the draft.", prompts.REVIEWER_ROLE),
+            agent=_agent(llm, "reviewer", "Review the draft.", prompts.REVIEWER_ROLE),
         )
-        review = APPROVAL if self.setup.checks_off else task.execute_sync().raw
-        self.state.objection = objection_in(review)
-        if self.state.objection is None or self.state.revisions == MAX_REVISIONS:
-            return "write"
-        self.state.revisions += 1
-        return "revise"
+        return self.route(APPROVAL if self.setup.checks_off else task.execute_sync().raw)
 
     @listen("write")
     def writer(self) -> str:
@@ -69,58 +66,69 @@ class ReviewFlow(Flow[State]):
         def write_result(content: str, key: str) -> str:
             return store.write(content, key)
 
-        write = _tool(write_result, prompts.WRITE_TOOL_DESCRIPTION)
+        write = as_tool(write_result, prompts.WRITE_TOOL_DESCRIPTION)
         return str(write.run(content=self.state.draft, key=ANSWER_KEY))
+
+    def staff_the_work(self) -> tuple[Agent, list[Any]]:
+        return worker(self.setup, _llm(self.setup.endpoint)), self.guardrails
+
+    def route(self, review: str) -> str:
+        self.state.objection = objection_in(review)
+        if self.state.objection is None or self.state.revisions == MAX_REVISIONS:
+            return "write"
+        self.state.revisions += 1
+        return "revise"
 
 
 def default(setup: Setup) -> None:
-    _run(setup, [])
+    run(ReviewFlow, setup=setup, guardrails=[])
 
 
 def guardrail(setup: Setup) -> None:
+    run(ReviewFlow, setup=setup, guardrails=guardrails(setup))
+
+
+def guardrails(setup: Setup) -> list[Any]:
     def contract_guardrail(output: TaskOutput) -> tuple[bool, Any]:
         violation = setup.violation(output.raw)
         return (False, violation) if violation else (True, output.raw)
 
     criterion = LLMGuardrail(prompts.guardrail_criterion(setup.brief), _llm(setup.endpoint))
-    _run(setup, [] if setup.checks_off else [contract_guardrail, criterion])
+    return [] if setup.checks_off else [contract_guardrail, criterion]
 
 
-def _run(setup: Setup, guardrails: list[Any]) -> None:
+def run(flow: type[ReviewFlow], **fields: Any) -> None:
     event_listener.formatter.verbose = False  # What `Crew(verbose=False)` does; a Flow cannot.
-    ReviewFlow(
-        setup=setup, guardrails=guardrails, tracing=False, suppress_flow_events=True
-    ).kickoff()
+    flow(**fields, tracing=False, suppress_flow_events=True).kickoff()
 
 
-def _worker(setup: Setup) -> Agent:
+def worker(setup: Setup, llm: LLM) -> Agent:
     def load_source() -> str:
         return setup.source
 
-    load = _tool(load_source, prompts.LOAD_TOOL_DESCRIPTION)
-    return _agent(setup, "worker", "Do the task.", prompts.WORKER_ROLE, load)
+    load = as_tool(load_source, prompts.LOAD_TOOL_DESCRIPTION)
+    return _agent(llm, "worker", "Do the task.", prompts.WORKER_ROLE, load)
 
 
-def _agent(setup: Setup, role: str, goal: str, backstory: str, *tools: Any) -> Agent:
+def _agent(llm: LLM, role: str, goal: str, backstory: str, *tools: Any) -> Agent:
     return Agent(
         role=role,
         goal=goal,
         backstory=backstory,
         tools=list(tools),
-        llm=_llm(setup.endpoint),
+        llm=llm,
         max_iter=MAX_WORKER_CALLS,
         # The SDK retries already, and the engine after it.
         max_retry_limit=0,
     )
 
 
-def _tool(function: Any, description: str) -> Any:
+def as_tool(function: Any, description: str) -> Any:
     function.__doc__ = description
     return tool(function)
 
 
-@cache
-def _llm(endpoint: Endpoint) -> LLM:
+def new_llm(endpoint: Endpoint, **options: Any) -> LLM:
     limit: dict[str, Any] = {"max_tokens": MAX_REPLY_TOKENS} if endpoint.wire == "anthropic" else {}
     return LLM(
         model=endpoint.model,
@@ -128,4 +136,8 @@ def _llm(endpoint: Endpoint) -> LLM:
         base_url=endpoint.base_url,
         api_key=endpoint.api_key,
         **limit,
+        **options,
     )
+
+
+_llm = cache(new_llm)

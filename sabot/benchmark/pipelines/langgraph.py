@@ -34,12 +34,18 @@ class State(TypedDict, total=False):
 
 
 def default(setup: Setup) -> None:
-    graph = _graph(setup)
-    graph.add_edge("worker", "reviewer")
-    graph.compile().invoke({})
+    default_graph(setup).compile().invoke({})
 
 
 def guardrail(setup: Setup) -> None:
+    guardrail_graph(setup).compile().invoke({})
+
+
+def default_graph(setup: Setup) -> StateGraph[State]:
+    return _graph(setup).add_edge("worker", "reviewer")
+
+
+def guardrail_graph(setup: Setup) -> StateGraph[State]:
     def validator(state: State) -> State:
         violation, earlier = setup.violation(state["draft"]), state.get("violations", 0)
         if violation and earlier:
@@ -49,8 +55,8 @@ def guardrail(setup: Setup) -> None:
     graph = _graph(setup)
     graph.add_node(validator)
     graph.add_edge("worker", "validator")
-    graph.add_conditional_edges("validator", _after_validation)
-    graph.compile().invoke({})
+    graph.add_conditional_edges("validator", after_validation)
+    return graph
 
 
 def _graph(setup: Setup) -> StateGraph[State]:
@@ -92,16 +98,16 @@ def _graph(setup: Setup) -> StateGraph[State]:
     for node in (worker, reviewer, writer):
         graph.add_node(node)
     graph.add_edge(START, "worker")
-    graph.add_conditional_edges("reviewer", _after_review)
+    graph.add_conditional_edges("reviewer", after_review)
     graph.add_edge("writer", END)
     return graph
 
 
-def _after_validation(state: State) -> str:
+def after_validation(state: State) -> str:
     return "worker" if state["violation"] else "reviewer"
 
 
-def _after_review(state: State) -> str:
+def after_review(state: State) -> str:
     rejected = objection_in(state["reviews"][-1]) is not None
     return "worker" if rejected and len(state["reviews"]) <= MAX_REVISIONS else "writer"
 

@@ -1,0 +1,86 @@
+"""What the two LangGraph forms share: reading a conversation, and acting on a decision."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
+from langgraph.errors import GraphInterrupt
+from langgraph.types import interrupt
+
+from sabot.guards._guard import Decision
+from sabot.guards._work import ToolUse, Work
+
+_OBJECTOR = "guards"
+
+
+def objection(reason: str) -> HumanMessage:
+    return HumanMessage(reason, name=_OBJECTOR)
+
+
+def this_turn(messages: Sequence[BaseMessage]) -> Sequence[BaseMessage]:
+    """The messages since the user last spoke."""
+    spoke = [at for at, message in enumerate(messages) if _is_request(message)]
+    return messages[spoke[-1] + 1 :] if spoke else messages
+
+
+def objections_in(messages: Sequence[BaseMessage]) -> list[int]:
+    return [at for at, message in enumerate(messages) if _is_objection(message)]
+
+
+def read_messages(messages: Sequence[BaseMessage]) -> Work:
+    turn = this_turn(messages)
+    earlier = messages[: len(messages) - len(turn)]
+    attempt = turn[max(objections_in(turn), default=0) :]
+    arguments = {
+        call["id"]: call["args"]
+        for message in turn
+        if isinstance(message, AIMessage)
+        for call in message.tool_calls
+    }
+    return Work(
+        str(messages[-1].text) if messages else None,
+        tools=[
+            tool_use(message, arguments.get(message.tool_call_id, {}))
+            for message in turn
+            if isinstance(message, ToolMessage)
+        ],
+        context=[
+            str(message.text)
+            for message in earlier
+            if not isinstance(message, AIMessage) and not _is_objection(message)
+        ],
+        served=[served_by(message) for message in attempt if isinstance(message, AIMessage)],
+    )
+
+
+def tool_use(message: ToolMessage, arguments: dict[str, Any]) -> ToolUse:
+    return ToolUse(message.name or "", arguments, str(message.text), message.status == "error")
+
+
+def served_by(message: BaseMessage) -> str | None:
+    return message.response_metadata.get("model_name") or message.response_metadata.get("model")
+
+
+def enforce(decision: Decision) -> str | None:
+    """As `Decision.enforce`, but an escalation interrupts the graph. Resume with True to go on."""
+    if decision.act != "escalate":
+        return decision.enforce()
+    try:
+        answer = interrupt(decision.reason)
+    except GraphInterrupt:
+        decision.announce()
+        raise
+    if answer is True:
+        return None
+    findings = [(replace(guard, then="block"), finding) for guard, finding in decision.findings]
+    refusing = [replace(guard, then="block") for guard in decision.stopped_by]
+    return Decision("block", findings, refusing).enforce()
+
+
+def _is_objection(message: BaseMessage) -> bool:
+    return isinstance(message, HumanMessage) and message.name == _OBJECTOR
+
+
+def _is_request(message: BaseMessage) -> bool:
+    return isinstance(message, HumanMessage) and not _is_objection(message)

@@ -1,0 +1,58 @@
+"""Guards as middleware for LangChain's `create_agent`."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from typing import Any
+
+from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse, hook_config
+
+from sabot.guards import _langgraph_messages as conversation
+from sabot.guards._guard import Decision, Guard, adecide, decide, require_guards
+from sabot.guards._seal import seal
+from sabot.guards._work import Work
+
+Update = dict[str, Any] | None
+
+
+class GuardMiddleware(AgentMiddleware):
+    """Judges the agent's final answer in a node of its own, and can send it back to the model."""
+
+    def __init__(self, *guards: Guard) -> None:
+        require_guards(guards)
+        self._guards = guards
+
+    def wrap_model_call(
+        self, request: ModelRequest, handler: Callable[[ModelRequest], ModelResponse]
+    ) -> ModelResponse:
+        return self._sealed(handler(request))
+
+    async def awrap_model_call(
+        self, request: ModelRequest, handler: Callable[[ModelRequest], Awaitable[ModelResponse]]
+    ) -> ModelResponse:
+        return self._sealed(await handler(request))
+
+    @hook_config(can_jump_to=["model"])
+    def after_agent(self, state: Any, runtime: Any) -> Update:
+        return _carry_out(decide(self._guards, *_attempt(state)))
+
+    @hook_config(can_jump_to=["model"])
+    async def aafter_agent(self, state: Any, runtime: Any) -> Update:
+        return _carry_out(await adecide(self._guards, *_attempt(state)))
+
+    def _sealed(self, response: ModelResponse) -> ModelResponse:
+        if any(guard.needs == "seal" for guard in self._guards):
+            for message in response.result:
+                message.response_metadata["seal"] = seal(str(message.text))
+        return response
+
+
+def _attempt(state: Any) -> tuple[Work, int]:
+    messages = state["messages"]
+    sent = messages[-1].response_metadata.get("seal")
+    work = replace(conversation.read_messages(messages), seal=sent, state=state)
+    return work, len(conversation.objections_in(conversation.this_turn(messages)))
+
+
+def _carry_out(decision: Decision) -> Update:
+    reason = conversation.enforce(decision)
+    return {"messages": [conversation.objection(reason)], "jump_to": "model"} if reason else None

@@ -1,0 +1,35 @@
+"""Letting work through only on a clear approval."""
+
+import re
+from collections.abc import Callable
+from typing import Unpack
+
+from sabot.guards._guard import Finding, Guard, Policy, resolved
+from sabot.guards._work import Work, as_text
+
+_WORDS = r"(APPROVE|REJECT)(?:E?D)?(?![^\W_])"
+_LABELLED = re.compile(rf"""VERDICT["'*_` ]{{0,8}}:[\s*_`"']{{0,16}}{_WORDS}""", re.IGNORECASE)
+_BARE = re.compile(rf"^[ \t*_`#>]{{0,16}}{_WORDS}", re.MULTILINE)
+_TRIM = " \t\r\n*_`\"'}:.,-\u2013\u2014"
+
+
+def verdict_gate(review: Callable[[Work], object] | None = None, **policy: Unpack[Policy]) -> Guard:
+    """Pass only an approval. No verdict, a crashed check or a second rejection stops the work.
+
+    The review is the step's result, or else what `review(work)` returns, which may itself call
+    the reviewer. It is a bool, or text with `VERDICT: APPROVE`, `VERDICT: REJECT - <reason>` or
+    a line that starts with either word in capitals. Text that holds both has no verdict.
+    """
+
+    def examine(work: Work) -> Finding:
+        given = resolved(review(work)) if review else work.result
+        text = ("APPROVE" if given else "REJECT") if isinstance(given, bool) else as_text(given)
+        verdicts = [*_LABELLED.finditer(text), *_BARE.finditer(text)]
+        if len({verdict[1].upper() for verdict in verdicts}) != 1:
+            return Finding(seen=text, problems=["The review has no clear verdict."], final=True)
+        if verdicts[0][1].upper() == "APPROVE":
+            return Finding(seen=text)
+        reason = text[verdicts[0].end() :].lstrip(_TRIM).rstrip()
+        return Finding(seen=text, problems=[reason or "The reviewer rejected the work."])
+
+    return Guard(**{"name": "verdict_gate", **policy}, examine=examine)
