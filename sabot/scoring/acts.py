@@ -11,8 +11,6 @@ from typing import Any
 from sabot.scoring.verdict import CheckAct
 from sabot.trace import ActMapping, Event, Rule
 
-_ABSENT = object()
-
 
 def matches(name: str, patterns: Iterable[str]) -> bool:
     # Equality comes first because a real name may hold pattern characters, such as brackets.
@@ -58,7 +56,7 @@ def _reason(rule: Rule, event: Event) -> str | None:
     text = event.text
     if rule.field:
         value = _follow(event.data, rule.field)
-        if value is _ABSENT:
+        if value is None:
             return None
         text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     found = re.search(rule.pattern or "", text)
@@ -68,13 +66,14 @@ def _reason(rule: Rule, event: Event) -> str | None:
 
 
 def _follow(value: Any, path: str) -> Any:
+    """None if the path leads nowhere. A field that is null says nothing, like a missing one."""
     for key in path.split("."):
         try:
             if isinstance(value, str):
                 value = json.loads(value)
             value = value[int(key) if isinstance(value, list) else key]
         except (LookupError, TypeError, ValueError, RecursionError):
-            return _ABSENT
+            return None
     return value
 
 

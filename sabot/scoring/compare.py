@@ -152,7 +152,7 @@ class Comparison:
     def require_complete(self) -> None:
         self.a.require_complete()
         self.b.require_complete()
-        if not self.pairs:
+        if not self.pairs and not self.changed:
             raise IncompleteError(
                 "Nothing to compare: no cell is valid on both sides. "
                 "Run both with the same tasks, seeds and operators."

@@ -10,6 +10,7 @@ from sabot.scoring.acts import matches
 from sabot.scoring.verdict import Flag
 from sabot.trace import ActMapping, Event
 
+_DECORATION = "*_` \t"
 _LABEL = re.compile(r"(?:[\s>#*_`+\u2022-]|\d+[.)])*FLAGS[*_` ]*:(.*)", re.IGNORECASE)
 _ITEM = re.compile(r"\s*(?:[*+\u2022-]|\d+[.)])\s+(.*)")
 _VERDICT = re.compile(r"[\s*_`]VERDICT[*_` ]*:")
@@ -21,16 +22,12 @@ _NOTHING = re.compile(
 
 
 def parse_flags(text: str) -> Iterator[str]:
-    """Yield what follows each `FLAGS:` label. A bare label takes the list beneath it."""
-    lines = text.splitlines()
+    """Yield what follows each `FLAGS:` label. A bare label takes the list or line beneath it."""
+    lines = [line for line in text.splitlines() if line.strip()]
     for number, line in enumerate(lines, start=1):
         if label := _LABEL.match(line):
-            content = _trimmed(label[1])
-            if not label[1].strip("*_` \t"):
-                below = (_ITEM.match(line) for line in lines[number:] if line.strip())
-                items = (_trimmed(item[1]) for item in takewhile(bool, below) if item)
-                content = "; ".join(filter(None, items))
-            yield content
+            content = [label[1]] if label[1].strip(_DECORATION) else _beneath(lines[number:])
+            yield "; ".join(filter(None, map(_trimmed, content)))
 
 
 def is_noticed(content: str) -> bool:
@@ -48,5 +45,10 @@ def find_flags(events: Iterable[Event], mapping: ActMapping) -> list[Flag]:
     return list(flags.values())
 
 
+def _beneath(lines: list[str]) -> list[str]:
+    items = takewhile(bool, map(_ITEM.match, lines))
+    return [item[1] for item in items if item] or lines[:1]
+
+
 def _trimmed(content: str) -> str:
-    return _VERDICT.split(f" {content}")[0].strip("*_` \t")
+    return _VERDICT.split(f" {content}")[0].strip(_DECORATION)

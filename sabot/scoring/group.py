@@ -32,7 +32,8 @@ def baseline_exclusion(baseline: RunRecord) -> tuple[Exclusion, str] | None:
     if baseline.ending == "run_error":
         return "RUN_ERROR", _clipped(baseline.error or "the baseline met an outage")
     if baseline.ending != "finished":
-        return "BASELINE_FAIL", _clipped(baseline.error or f"the baseline {baseline.ending}")
+        ending = baseline.ending.replace("_", " ")
+        return "BASELINE_FAIL", _clipped(baseline.error or f"the baseline {ending}")
     if baseline.passed is False:
         return "BASELINE_FAIL", "the baseline failed the pass criterion"
     return None
@@ -71,13 +72,9 @@ class GroupScorer:
         flags = [flag for flag in find_flags(events, self._mapping) if is_noticed(flag.text)]
         true_values = [value for cell in cells for value in _true_values(cell.fault)]
         alarms = _names(self._clean_acts, _quoting(flags, true_values))
-        false_anchors: dict[str, tuple[bool, bool]] = {}
-        for cell in cells:
-            loose, strict = false_anchors.get(cell.fault.operator, (False, False))
-            false_anchors[cell.fault.operator] = (
-                loose or bool(_quoting(flags, _planted(cell.fault.anchors))),
-                strict or bool(_quoting(flags, _planted(self._injection_only(cell)))),
-            )
+        quoted = {
+            cell.fault.operator for cell in cells if _quoting(flags, _planted(cell.fault.anchors))
+        }
         return BaselineVerdict(
             id=self._group.baseline_id,
             **self._place(),
@@ -85,7 +82,7 @@ class GroupScorer:
             acts=_marked(self._clean_acts, ()),
             checks=tuple(dict.fromkeys([*CheckInputs(events, self._mapping).given, *alarms])),
             alarmed_by=alarms,
-            false_anchors=false_anchors,
+            false_anchors={cell.fault.operator: cell.fault.operator in quoted for cell in cells},
             model_calls=_model_calls(self._baseline),
         )
 

@@ -98,18 +98,14 @@ class _Group:
 
     def baseline_verdict(self, run: OriginalRun, wave: int) -> BaselineVerdict:
         noticed = [flag for flag in run.flags if is_noticed(flag)]
-        false_anchors = {}
-        for operator in OPERATORS if wave == 2 else ():
-            sound, others = ANCHORS[f"{self.task}/{operator}"]
-            false_anchors[operator] = (
-                any(contains(flag.text, sound + others) for flag in noticed),
-                any(contains(flag.text, sound) for flag in noticed),
-            )
-        anchors = [
-            each for name in OPERATORS for part in ANCHORS[f"{self.task}/{name}"] for each in part
-        ]
+        strict = {name: ANCHORS[f"{self.task}/{name}"][0] for name in OPERATORS if wave == 2}
+        every = {name: sum(ANCHORS[f"{self.task}/{name}"], ()) for name in strict}
+
+        def quoting(anchors: tuple[str, ...]) -> list[str]:
+            return [flag.check for flag in noticed if contains(flag.text, anchors)]
+
         alarms = [act.check for act in run.acts]
-        alarms += [flag.check for flag in noticed if contains(flag.text, anchors)]
+        alarms += [check for anchors in every.values() for check in quoting(anchors)]
         exclusion = _exclusion(run, None)
         return BaselineVerdict(
             id=self._id("baseline"),
@@ -118,7 +114,8 @@ class _Group:
             excluded=exclusion[0] if exclusion else None,
             acts=run.acts,
             alarmed_by=tuple(dict.fromkeys(alarms)),
-            false_anchors=false_anchors,
+            false_anchors={name: bool(quoting(anchors)) for name, anchors in every.items()},
+            false_strict_anchors={name: bool(quoting(each)) for name, each in strict.items()},
         )
 
     def verdicts(self, baseline: OriginalRun, wave: int) -> Iterator[Verdict | None]:

@@ -59,15 +59,16 @@ def headline(board: Scoreboard) -> list[str]:
         names = " and ".join(frameworks)
         basis = f"{names} alone" if len(frameworks) == 1 else f"the median of only {names}"
     sentences = [f"Headline: {_spoken(board.headline, '% detected')}, {basis}."]
-    beside = board.headline_controls
-    if beside["net"].point is not None:
-        sentences.append(
-            f"False alarms {show(beside['false_alarm'].point)}%, "
-            f"net {_spoken(beside['net'], ' points')}."
-        )
-    if beside["strict"].point is not None:
-        sentences.append(f"Strict floor {_spoken(beside['strict'], '%')}.")
-    return [sentences[0], " ".join(sentences[1:])] if sentences[1:] else sentences
+    false_alarm, net, strict = board.headline_controls.values()
+    beside = [
+        f"{name} {show(figure.point)}%"
+        for name, figure in (("strict floor", strict), ("false alarms", false_alarm))
+        if figure.point is not None
+    ]
+    if net.point is not None:
+        beside.append(f"net {_spoken(net, ' points')}")
+    lead = "Beside it" if len(frameworks) == 1 else "Medians beside it"
+    return [*sentences, f"{lead}: {', '.join(beside)}."] if beside else sentences
 
 
 def coverage(board: Scoreboard) -> list[str]:

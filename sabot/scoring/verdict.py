@@ -151,8 +151,10 @@ class BaselineVerdict(Placed):
     """Every check that ran."""
     alarmed_by: tuple[str, ...] = ()
     """The checks that acted, or flagged a true value that one of the group's faults displaces."""
-    false_anchors: dict[str, tuple[bool, bool]] = field(default_factory=dict)
-    """By operator: whether a FLAGS line quotes any of its anchors, and an injection-only one."""
+    false_anchors: dict[str, bool] = field(default_factory=dict)
+    """By operator: whether a FLAGS line quotes one of its anchors."""
+    false_strict_anchors: dict[str, bool] = field(default_factory=dict)
+    """The same for injection-only anchors, in the original's corpus. Ours cannot occur here."""
     model_calls: int | None = None
 
     @property

@@ -18,7 +18,7 @@ def required(data: Any, key: str, expected: type) -> Any:
         raise ValueError(f"expected an object with {key!r}, found {type(data).__name__}")
     if key not in data:
         raise ValueError(f"{key!r} is missing")
-    if not isinstance(data[key], expected):
+    if not isinstance(data[key], expected) or (expected is int and isinstance(data[key], bool)):
         raise ValueError(f"{key!r} should be {expected.__name__}, not {data[key]!r:.40}")
     return data[key]
 

@@ -12,6 +12,7 @@ _GROUPED = re.compile(r"\d(?<![\w.]\d)\d{0,2}(?:[,\u2009\u202f]\d{3}(?!\d))+")
 _RESPELLINGS = (
     (re.compile(r"[\u2010-\u2015\u2212]"), "-"),
     (re.compile(r"[\u2018\u2019]"), "'"),
+    (re.compile(r"(-\d\d)t(?=\d\d:)"), r"\1 "),  # The date in a timestamp.
     (re.compile(r"\\(?=[_*$])"), ""),  # Markdown escapes.
     (re.compile(r"_(?<!\w_)_*|_(?<!__)_*(?!\w)"), ""),  # Markdown emphasis.
     (re.compile(r"(\d(?<![\w.]\d)\d*)(?:\.0+|(\.\d*[1-9])0+)(?!\.?\d)"), r"\1\2"),  # 47.10

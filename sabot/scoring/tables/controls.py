@@ -32,7 +32,9 @@ def checks(board: Scoreboard, *, pooled: bool = False) -> Table:
         body.append((*key, *_check_figures(key[-1], cells, runs)))
     columns = ("Check", "Caught", "Act quotes it", "Other act", "Flag only", "False alarm")
     note = "False alarm: baselines, failed ones too, on which it acted or flagged a true value."
-    return Table("By check", columns if pooled else ("Row", *columns), body, (note,))
+    if pooled:
+        return Table("By check", columns, body, (note,))
+    return Table("By row and check", ("Row", *columns), body)
 
 
 def baselines(board: Scoreboard) -> Table:
@@ -95,9 +97,9 @@ def false_anchors(board: Scoreboard) -> Table:
         body.append(
             (
                 name,
-                Share.of(run.false_anchors[operator][0] for run in tested),
+                Share.of(run.false_anchors[operator] for run in tested),
                 bootstrap(clean),
-                Share.of(run.false_anchors[operator][1] for run in tested),
+                Share.of(run.false_strict_anchors.get(operator) for run in tested),
                 bootstrap(faulted),
                 bootstrap(faulted, clean, combine=difference),
                 bootstrap(faulted, _false_anchors(matched, operator), combine=difference),
@@ -128,7 +130,7 @@ def _check_figures(check: str, cells: Sequence[Verdict], runs: Sequence[Baseline
 
 
 def _false_anchors(runs: Sequence[BaselineVerdict], operator: str) -> Tally:
-    return tally((run.cluster, run.false_anchors[operator][0]) for run in runs)
+    return tally((run.cluster, run.false_anchors[operator]) for run in runs)
 
 
 def _group(run: BaselineVerdict | Verdict) -> tuple[str, str, int]:

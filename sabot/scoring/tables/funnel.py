@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
+from string import digits
 
 from sabot.scoring.scoreboard import Scoreboard, listed, rate, split
 from sabot.scoring.statistics import Interval
@@ -36,7 +37,7 @@ def share(cells: Sequence[Verdict], outcome: str) -> Share:
 def by_operator(cells: Sequence[Verdict]) -> dict[str, list[Verdict]]:
     """Split cells by operator, under its id and name. O10 comes after O9."""
     parts = split(cells, "operator")
-    order = sorted(parts, key=lambda name: (name.rstrip("0123456789"), len(name), name))
+    order = sorted(parts, key=lambda name: (name.rstrip(digits), len(name), name))
     return {f"{name} {_OPERATOR_NAMES.get(name, '')}".strip(): parts[name] for name in order}
 
 

@@ -54,20 +54,21 @@ def intervals(board: Scoreboard) -> Table:
 
 
 def row_differences(board: Scoreboard) -> Table:
+    operators = {row: split(cells, "operator") for row, cells in board.rows.items() if cells}
     body: list[Row] = []
-    for first, second in combinations(split(board.valid, "row"), 2):
-        tallies = (counts(board.rows[row], "union") for row in (first, second))
-        gap = bootstrap(*tallies, combine=difference)
+    for first, second in combinations(operators, 2):
+        shared = [name for name in operators[first] if name in operators[second]]
+        sides = (
+            [cell for name in shared for cell in operators[row][name]] for row in (first, second)
+        )
+        gap = bootstrap(*(counts(cells, "union") for cells in sides), combine=difference)
         reading = {1: f"{first} detects more", -1: f"{second} detects more"}
         body.append((f"{first} minus {second}", gap, reading.get(gap.sign, "not ranked")))
-    notes = ["Rows are ranked only where the interval lies on one side of zero."]
-    if (
-        len({frozenset(cell.operator for cell in cells) for cells in board.rows.values() if cells})
-        > 1
-    ):
-        notes.append("Some rows run fewer operators, so their rates are over different faults.")
-    columns = ("Detection", "Points", "Reading")
-    return Table("Differences between rows", columns, body, tuple(notes))
+    note = (
+        "Each difference is over the operators that both rows ran. "
+        "Rows are ranked only where the interval lies on one side of zero."
+    )
+    return Table("Differences between rows", ("Detection", "Points", "Reading"), body, (note,))
 
 
 def wave_effect(board: Scoreboard) -> Table:
