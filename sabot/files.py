@@ -42,6 +42,10 @@ def read_json(path: Path) -> Any:
             f"{path} is truncated or is not JSON: {error.msg} at line {error.lineno}, "
             f"column {error.colno}. Repair it, or restore it from a copy."
         ) from error
+    except (RecursionError, ValueError) as error:
+        raise UsageError(
+            f"{path} is nested too deeply or holds too long a number. Restore it from a copy."
+        ) from error
 
 
 def write_atomically(path: Path, content: bytes) -> None:
