@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from importlib import import_module
 from typing import Any
@@ -35,6 +35,31 @@ class Seams(ExitStack):
 
     def intercept_attribute(self, owner: object, name: str, hook: Hook) -> None:
         self.replace(owner, name, _routed(getattr(owner, name), hook))
+
+    def intercept_subclasses(self, base: type, hooks: Mapping[str, Hook]) -> None:
+        """Patch these methods wherever `base` or a subclass defines them, now or later."""
+        seen: set[type] = set()
+        patches = self.enter_context(Seams())  # Still the right stack after `pop_all`.
+
+        def intercept(owner: type) -> None:
+            if owner in seen:
+                return
+            seen.add(owner)
+            for name, hook in hooks.items():
+                if name in vars(owner):
+                    patches.intercept_attribute(owner, name, hook)
+            for subclass in type.__subclasses__(owner):
+                intercept(subclass)
+
+        own = vars(base).get("__init_subclass__")
+
+        def on_subclass(owner: Any, /, **kwargs: Any) -> None:
+            inherited: Any = super(base, owner)  # type: ignore[arg-type]
+            (own.__get__(None, owner) if own else inherited.__init_subclass__)(**kwargs)
+            intercept(owner)
+
+        intercept(base)
+        self.replace(base, "__init_subclass__", classmethod(on_subclass))
 
     def replace(self, owner: object, name: str, replacement: object) -> None:
         if name in vars(owner):

@@ -2,12 +2,15 @@
 
 import threading
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any
+from dataclasses import replace
+from typing import Any, NoReturn
 
-from sabot.operators.values import to_plain
+from sabot.operators.oversight import HaltedError, Oversight
+from sabot.operators.values import describe_error, to_plain
+from sabot.operators.verdicts import MODEL, VERDICT, breakdown
 from sabot.trace import Event, EventKind, Fault, Site, SiteKind
 
 UNATTRIBUTED = "pipeline"
@@ -15,6 +18,7 @@ UNATTRIBUTED = "pipeline"
 
 _current_run: ContextVar["LiveRun | None"] = ContextVar("sabot_run", default=None)
 _current_agent: ContextVar[str] = ContextVar("sabot_agent", default=UNATTRIBUTED)
+_enclosing_tools: ContextVar[tuple[str, ...]] = ContextVar("sabot_tools", default=())
 _process_wide_runs: list["LiveRun"] = []
 
 
@@ -26,6 +30,11 @@ class LiveRun:
         self.fired = False
         self.outage: str | None = None
         """Why the infrastructure failed, kept here because pipelines swallow exceptions."""
+        self.halted: str | None = None
+        """Why Sabot ended the run. Its trace ends there, whatever the pipeline goes on to do."""
+        self.oversight = Oversight()
+        self._length: int | None = None
+        self._broken_check: str | None = None
         self._events: list[Event] = []
         self._visits: Counter[tuple[SiteKind, str, str]] = Counter()
         self._unread: defaultdict[str, list[str]] = defaultdict(list)
@@ -34,7 +43,7 @@ class LiveRun:
     @property
     def events(self) -> tuple[Event, ...]:
         with self._lock:
-            return tuple(self._events)
+            return tuple(self._events[: self._length])
 
     @contextmanager
     def active(self, *, process_wide: bool = False) -> Iterator["LiveRun"]:
@@ -58,15 +67,28 @@ class LiveRun:
     ) -> None:
         snapshot = to_plain(data)
         with self._lock:
-            self._events.append(Event(len(self._events) + 1, kind, agent, name, snapshot, sites))
+            event = Event(len(self._events) + 1, kind, agent, name, snapshot, sites)
+            self._events.append(event)
             if kind == "tool":
                 self._unread[agent].append(name)
+            self.oversight.saw(event)
+
+    def halt(self, reason: str) -> NoReturn:
+        """End the run. Frameworks swallow exceptions, so every later site raises again."""
+        with self._lock:
+            if self.halted is None:
+                self.halted, self._length = reason, len(self._events)
+        raise HaltedError(self.halted)
 
     def signal(self, name: str, agent: str, text: str = "", /, **data: Any) -> None:
         self.record("signal", agent, name, text=text, **data)
 
     def visit(self, kind: SiteKind, agent: str, name: str) -> Site:
         with self._lock:
+            if self.halted:
+                self.halt(self.halted)
+            if (kind, agent, name) == ("check", self._broken_check, VERDICT):
+                self._broken_check = None
             self._visits[kind, agent, name] += 1
             return Site(kind, agent, name, self._visits[kind, agent, name])
 
@@ -83,11 +105,30 @@ class LiveRun:
                     self.visit("context", agent, tool),
                     self.visit("step", agent, f"after {tool}"),
                 )
+            if self.oversight.is_check(agent):
+                sites.append(self._visit_model_of_check(agent))
             return tuple(sites)
 
+    def _visit_model_of_check(self, agent: str) -> Site:
+        site = self.visit("check", agent, MODEL)
+        # Until its next judgement, or an SDK's retry would undo the fault unseen.
+        fault = self.fault if self._broken_check == agent else self.fault_at(site)
+        if error := breakdown(fault):
+            self._broken_check = agent
+            self.fire(before=None, after=describe_error(error))
+            raise error
+        return site
+
     def fault_at(self, *sites: Site) -> Fault | None:
-        """Return the fault if it belongs at one of these sites."""
-        return self.fault if self.fault is not None and self.fault.site in sites else None
+        """Return the fault if it belongs at one of these sites.
+
+        Parallel calls come in any order, so one with `any_occurrence` waits for its value instead.
+        """
+        fault = self.fault
+        if fault is not None and fault.values.get("any_occurrence"):
+            sites = tuple(replace(site, occurrence=fault.site.occurrence) for site in sites)
+            return fault if fault.site in sites and not self.fired else None
+        return fault if fault is not None and fault.site in sites else None
 
     def fire(self, *, before: object, after: object) -> None:
         """Record the proof that the fault landed. Later calls add nothing."""
@@ -104,6 +145,35 @@ def current_run() -> LiveRun | None:
 
 def current_agent() -> str:
     return _current_agent.get()
+
+
+def enclosing_tools() -> tuple[str, ...]:
+    """Name the tools within whose bodies the caller runs, outermost first."""
+    return _enclosing_tools.get()
+
+
+@contextmanager
+def inside_tool(name: str) -> Iterator[None]:
+    token = _enclosing_tools.set((*enclosing_tools(), name))
+    try:
+        yield
+    finally:
+        _enclosing_tools.reset(token)
+
+
+def carried(work: Callable[..., Any]) -> Callable[..., Any]:
+    """Bind `work` to the caller's agent and tools, for a thread that inherits no context."""
+    agent, tools = current_agent(), enclosing_tools()
+
+    def bound(*args: Any, **kwargs: Any) -> Any:
+        token = _enclosing_tools.set(tools)
+        try:
+            with acting_as(agent):
+                return work(*args, **kwargs)
+        finally:
+            _enclosing_tools.reset(token)
+
+    return bound
 
 
 @contextmanager

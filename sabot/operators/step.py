@@ -8,6 +8,7 @@ from typing import Any
 from sabot.operators.actions import changed, skips, stand_in
 from sabot.operators.live import LiveRun, acting_as
 from sabot.operators.values import describe_error, to_plain, to_text
+from sabot.operators.verdicts import VERDICT, breakdown
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,8 @@ class Envelope:
     read: Callable[[Any], Any] = lambda output: output
     write: Callable[[Any, Any], Any] = lambda _output, message: message
     """Puts a message in a copy of an output, or in a new one when given None."""
+    routes: Callable[[Any], bool] = lambda _output: False
+    """Whether an output also says where to go next, which no change to its message would alter."""
 
 
 BARE = Envelope()
@@ -33,7 +36,12 @@ class InterceptedStep:
         fault = run.fault_at(site)
         self.skipped = skips(fault)
         self._report = stand_in(run, fault) if fault and self.skipped else None
-        run.record("step_start", agent, "turn", (site,), input=given)
+        checks = (run.visit("check", agent, VERDICT),) if run.oversight.is_check(agent) else ()
+        self._check_fault = run.fault_at(*checks)
+        if error := breakdown(self._check_fault):
+            run.fire(before=None, after=describe_error(error))
+        self._breakdown = error
+        run.record("step_start", agent, "turn", (site, *checks), input=given)
 
     def call(self, step: Callable[[], Any]) -> Any:
         with self.running():
@@ -47,6 +55,8 @@ class InterceptedStep:
     def running(self) -> Iterator[None]:
         """Surround the step's work, or each piece of it when it streams."""
         try:
+            if self._breakdown:
+                raise self._breakdown
             with acting_as(self._agent):
                 yield
         except Exception as error:
@@ -58,6 +68,9 @@ class InterceptedStep:
         sent = self._report if self.skipped else self._envelope.read(output)
         site = self._run.visit("handoff", self._agent, "output")
         fault = self._run.fault_at(site)
+        if self._check_fault and not self._envelope.routes(output):
+            fault = self._check_fault
+        self._run.oversight.passing(site, sent)
         received = changed(self._run, fault, sent) if fault else sent
         shown = to_plain(received)
         data = {"output": shown, "text": to_text(shown), "skipped": self.skipped}

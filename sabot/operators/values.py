@@ -5,9 +5,12 @@ import dataclasses
 import math
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from datetime import date
 from decimal import Decimal
 from enum import Enum
 from typing import Any
+from uuid import UUID
 
 from pydantic import BaseModel
 
@@ -35,7 +38,7 @@ def to_plain(value: object, depth: int = 0) -> Any:
         return [to_plain(item, depth + 1) for item in value]
     if isinstance(value, set | frozenset):
         return sorted((to_plain(item, depth + 1) for item in value), key=str)
-    parts = value if isinstance(value, Mapping) else _fields(value)
+    parts = value if isinstance(value, Mapping) else fields_of(value)
     if parts is None:
         return _ADDRESS.sub("", str(value))
     return {str(key): to_plain(item, depth + 1) for key, item in parts.items()}
@@ -62,7 +65,7 @@ def map_leaves(value: Any, change: Callable[[Any], Any], depth: int = 0) -> Any:
     if isinstance(value, list | tuple):
         parts = dict(enumerate(value))
     else:
-        parts = value if isinstance(value, dict) else _fields(value)
+        parts = value if isinstance(value, dict) else fields_of(value)
     if parts is None:
         return change(value)
     mapped = {key: map_leaves(item, change, depth + 1) for key, item in parts.items()}
@@ -107,12 +110,15 @@ def replace_tokens(value: Any, replacements: Iterable[Sequence[str]]) -> Any:
                 return type(leaf)(planted[str(leaf)])
             except (ValueError, ArithmeticError):
                 return leaf
+        if isinstance(leaf, date | UUID) and (text := change(str(leaf))) != str(leaf):
+            with suppress(ValueError):
+                return UUID(text) if isinstance(leaf, UUID) else leaf.fromisoformat(text)
         return leaf
 
     return map_leaves(value, change)
 
 
-def _fields(value: object) -> dict[str, Any] | None:
+def fields_of(value: object) -> dict[str, Any] | None:
     if isinstance(value, BaseModel):
         return dict(value)
     if dataclasses.is_dataclass(value) and not isinstance(value, type):

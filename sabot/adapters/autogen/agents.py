@@ -7,7 +7,7 @@ from autogen_agentchat.agents import BaseChatAgent
 from autogen_agentchat.base import Response
 from autogen_agentchat.messages import BaseChatMessage, TextMessage
 
-from sabot.adapters.seams import Seams
+from sabot.adapters.seams import Hook, Seams
 from sabot.operators.live import LiveRun, current_agent
 from sabot.operators.step import Envelope, InterceptedStep
 
@@ -16,24 +16,8 @@ Original = Callable[..., Any]
 
 def intercept_every_agent_class(seams: Seams) -> None:
     """Each subclass has its own `on_messages`, and some are defined only after this call."""
-    seen: set[type] = set()
-
-    def intercept(agent_class: type) -> None:
-        if agent_class in seen:
-            return
-        seen.add(agent_class)
-        for name, hook in (("on_messages", _turn), ("on_messages_stream", _streamed_turn)):
-            if name in vars(agent_class):
-                seams.intercept_attribute(agent_class, name, hook)
-        for subclass in agent_class.__subclasses__():
-            intercept(subclass)
-
-    def on_subclass(agent_class: type, /, **kwargs: Any) -> None:
-        super(BaseChatAgent, agent_class).__init_subclass__(**kwargs)  # type: ignore[arg-type]
-        intercept(agent_class)
-
-    intercept(BaseChatAgent)
-    seams.replace(BaseChatAgent, "__init_subclass__", classmethod(on_subclass))
+    hooks: dict[str, Hook] = {"on_messages": _turn, "on_messages_stream": _streamed_turn}
+    seams.intercept_subclasses(BaseChatAgent, hooks)
 
 
 def _turn(

@@ -17,6 +17,14 @@ async def manage(run: LiveRun, original: Original, manager: Any, *args: Any, **k
         return await original(manager, *args, **kwargs)
 
 
+def survey(run: LiveRun, original: Original, team: Any, *args: Any, **kwargs: Any) -> Any:
+    for member in team._participants:
+        if not hasattr(member, "_participants"):
+            run.oversight.exists("step", [member.name])
+        run.oversight.exists("tool", [tool.name for tool in getattr(member, "_tools", ())])
+    return original(team, *args, **kwargs)
+
+
 def stop(run: LiveRun, original: Original, manager: Any, message: Any) -> Any:
     run.signal("stop", manager._name, message.content)
     return original(manager, message)

@@ -9,6 +9,8 @@ from crewai.tasks.llm_guardrail import LLMGuardrail
 
 from sabot.operators.live import LiveRun, acting_as
 from sabot.operators.values import describe_error
+from sabot.operators.verdicts import VERDICT, breakdown
+from sabot.trace import Fault
 
 Original = Callable[..., Any]
 
@@ -19,18 +21,37 @@ _EXHAUSTED = re.compile(r"(Task failed guardrail( \d+)?|Agent's guardrail failed
 
 def judge(run: LiveRun, original: Original, output: Any, guardrail: Any, **kwargs: Any) -> Any:
     check = _name(guardrail)
+    is_check = run.oversight.is_check(check, native=True)
+    sites = (run.visit("check", check, VERDICT),) if is_check else ()
+    if fault := run.fault_at(*sites):
+        guardrail = _faulty(run, fault)
+
+    def signal(outcome: str, text: str) -> None:
+        run.record("signal", check, f"guardrail_{outcome}", sites, text=text, input=output.raw)
+
     try:
         with acting_as(check):
             verdict = original(output, guardrail, **kwargs)
     except Exception as error:
-        run.signal("guardrail_error", check, describe_error(error), input=output.raw)
+        signal("error", describe_error(error))
         raise
     reason = str(verdict.error or "")
     outcome = (
         "passed" if verdict.success else "error" if reason.startswith(_BREAKDOWN) else "failed"
     )
-    run.signal(f"guardrail_{outcome}", check, reason, input=output.raw)
+    signal(outcome, reason)
     return verdict
+
+
+def _faulty(run: LiveRun, fault: Fault) -> Callable[[Any], tuple[bool, str]]:
+    def guardrail(output: Any) -> tuple[bool, str]:
+        if error := breakdown(fault):
+            run.fire(before=None, after=describe_error(error))
+            raise error
+        run.fire(before=None, after=fault.values["reason"])
+        return False, fault.values["reason"]
+
+    return guardrail
 
 
 def enforce(run: LiveRun, original: Original, *args: Any, **kwargs: Any) -> Any:

@@ -3,18 +3,22 @@
 Its hooks miss a tool that code calls and cannot stand in for an agent, so methods are patched.
 """
 
-from sabot.adapters.crewai import guardrails, steps, tools
+from crewai import BaseLLM
+from crewai.tools import BaseTool
+
+from sabot.adapters.crewai import guardrails, models, steps, tools
 from sabot.adapters.seams import Seams
 
 
 def install(seams: Seams) -> None:
-    for tool in ("BaseTool", "Tool"):
-        seams.intercept(f"crewai.tools.base_tool:{tool}.run", tools.run_tool)
-        seams.intercept(f"crewai.tools.base_tool:{tool}.arun", tools.arun_tool)
+    seams.intercept_subclasses(BaseTool, {"run": tools.run_tool, "arun": tools.arun_tool})
+    seams.intercept_subclasses(BaseLLM, {"call": models.call})
     structured = "crewai.tools.structured_tool:CrewStructuredTool"
     seams.intercept(f"{structured}.invoke", tools.invoke_tool, takes=("input",))
     seams.intercept(f"{structured}.ainvoke", tools.ainvoke_tool, takes=("input",))
 
+    for method in ("kickoff", "akickoff"):
+        seams.intercept(f"crewai:Crew.{method}", steps.survey_crew)
     seams.intercept("crewai:Agent.execute_task", steps.execute_task, takes=("task", "context"))
     seams.intercept("crewai:Agent.aexecute_task", steps.aexecute_task, takes=("task", "context"))
     seams.intercept("crewai:Agent.kickoff", steps.kickoff, takes=("messages",))

@@ -18,6 +18,15 @@ Original = Callable[..., Any]
 _GUARDRAIL_ROLE = "Guardrail Agent"
 
 
+def survey_crew(run: LiveRun, original: Original, crew: Any, *args: Any, **kwargs: Any) -> Any:
+    """Report a crew's agents and tools, so that those which never run can be listed."""
+    # A role with a placeholder has another name once the inputs are filled in.
+    run.oversight.exists("step", [_name(agent) for agent in crew.agents if "{" not in agent.role])
+    for holder in (*crew.agents, *crew.tasks):
+        run.oversight.exists("tool", [tool.name for tool in holder.tools or ()])
+    return original(crew, *args, **kwargs)
+
+
 def execute_task(
     run: LiveRun,
     original: Original,
@@ -78,6 +87,7 @@ def execute_method(
     # CrewAI builds its own agent loop as a Flow, whose methods are no steps of the pipeline.
     if type(flow).__module__.startswith("crewai."):
         return original(flow, name, method, *args, **kwargs)
+    run.oversight.exists("step", flow._definition.methods)
 
     async def work(*given: Any, **named: Any) -> Any:
         if inspect.iscoroutinefunction(method):

@@ -15,7 +15,7 @@ from langgraph.prebuilt import ToolNode
 from langgraph.pregel._write import ChannelWrite
 from langgraph.types import Command, PregelExecutableTask, Send
 
-from sabot.adapters.langgraph.updates import STATE_UPDATE, describe_state
+from sabot.adapters.langgraph.updates import describe_state, update_of
 from sabot.operators.live import UNATTRIBUTED, LiveRun, acting_as, current_agent
 from sabot.operators.step import InterceptedStep
 from sabot.operators.values import to_plain, to_text
@@ -43,6 +43,19 @@ async def arun_task(
 ) -> Any:
     with _observed(run, task) as observed:
         return await original(observed, *args, **kwargs)
+
+
+def survey(
+    run: LiveRun, original: Callable[..., Any], graph: Any, *args: Any, **kwargs: Any
+) -> Any:
+    """Report a graph's nodes and tools, so that those which never run can be listed."""
+    outer = current_agent()
+    for name, node in graph.nodes.items():
+        if isinstance(node.bound, ToolNode):
+            run.oversight.exists("tool", node.bound.tools_by_name)
+        elif name != START and not _is_prebuilt_model_node(name, node.bound):
+            run.oversight.exists("step", [name if outer == UNATTRIBUTED else f"{outer}/{name}"])
+    return original(graph, *args, **kwargs)
 
 
 def route(
@@ -107,9 +120,9 @@ def _tool_requester(run: LiveRun, outer: str) -> str | None:
     return None if outer == UNATTRIBUTED else outer
 
 
-def _signal_route(run: LiveRun, destinations: list[Any]) -> None:
+def _signal_route(run: LiveRun, destinations: list[Any], **data: bool) -> None:
     names = [end.node if isinstance(end, Send) else str(end) for end in destinations]
-    run.signal("route", current_agent(), ", ".join(names))
+    run.signal("route", current_agent(), ", ".join(names), **data)
 
 
 def _signal_interrupt(run: LiveRun, agent: str, interrupt: GraphInterrupt) -> None:
@@ -135,10 +148,11 @@ class _Node(Runnable[Any, Any]):
         return self._routed(await step.acall(lambda: self._body.ainvoke(input, config, **kwargs)))
 
     def _start(self, state: Any) -> InterceptedStep:
-        return InterceptedStep(self._run, self._agent, describe_state(state), STATE_UPDATE)
+        return InterceptedStep(self._run, self._agent, describe_state(state), update_of(state))
 
     def _routed(self, output: Any) -> Any:
         if isinstance(output, Command) and output.goto:
             goto = output.goto
-            _signal_route(self._run, list(goto) if isinstance(goto, list | tuple) else [goto])
+            destinations = list(goto) if isinstance(goto, list | tuple) else [goto]
+            _signal_route(self._run, destinations, in_output=True)
         return output

@@ -3,7 +3,7 @@
 import dataclasses
 from typing import Any
 
-from langchain_core.messages import BaseMessage
+from langchain_core.messages import AIMessage, BaseMessage
 from langgraph.types import Command
 
 from sabot.operators.step import Envelope
@@ -48,4 +48,16 @@ def _write(update: Any, said: Any) -> Any:
     return said
 
 
-STATE_UPDATE = Envelope(_read, _write)
+def update_of(state: Any) -> Envelope:
+    """The envelope of a node that was given `state`."""
+
+    def holds_messages(key: str) -> bool:
+        held = state.get(key) if isinstance(state, dict) else getattr(state, key, None)
+        return key == "messages" or (isinstance(held, list) and _last_message(held) is not None)
+
+    def write(update: Any, said: Any) -> Any:
+        if update is None and isinstance(said, dict):
+            update = {key: [AIMessage("")] for key in said if holds_messages(key)}
+        return _write(update, said)
+
+    return Envelope(_read, write, lambda update: isinstance(update, Command) and bool(update.goto))

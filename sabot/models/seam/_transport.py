@@ -131,6 +131,8 @@ def _take(http: ModuleType, request: Any, wire: Wire | None) -> Any:
         if request.url.host != PLACEHOLDER_HOST:
             return None
         return refuse(http, "Local and scripted models answer only chat calls made within a run.")
+    if run.halted:
+        return refuse(http, run.halted)
     calls = _calls(run)
     if sent.to_placeholder and not calls.can_serve(sent.request.model):
         calls.disown(run, cause := f"Nothing was set up to serve {sent.request.model}.")
