@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from typing import Any
 from urllib.parse import urlsplit
 
-from distributed import Client
+import distributed
 
 from sabot import __version__
 from sabot.engine import relay
@@ -21,6 +21,9 @@ from sabot.engine.messages import Exited, Order, Report
 from sabot.engine.process import Link
 from sabot.errors import IncompleteError, UsageError
 from sabot.models.spec import Routes
+
+Client = Any
+"""A `distributed.Client`, which has next to no annotations."""
 
 _SECONDS_TO_CONNECT = 10
 _SECONDS_OF_SILENCE = 30
@@ -30,7 +33,9 @@ _LOSSES_PER_MACHINE = 3
 @contextmanager
 def connect(address: str, routes: Routes) -> Iterator["Cluster"]:
     try:
-        client = Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
+        client = distributed.Client(  # type: ignore[no-untyped-call]
+            address, timeout=_SECONDS_TO_CONNECT, set_as_default=False
+        )
     except (OSError, ValueError) as error:
         raise UsageError(
             f"No Dask scheduler answers at {address}. "
