@@ -1,6 +1,7 @@
 import re
 
 from sabot.benchmark.tasks.definition import load_task, solve
+from sabot.trace.tokens import token_pattern
 
 
 def tokens(text):
@@ -10,7 +11,7 @@ def tokens(text):
 def planted(text, planting):
     """Apply a planting's replacements to whole tokens, all at once."""
     new = dict(planting.replacements)
-    pattern = rf"(?<!\w)(?:{'|'.join(map(re.escape, new))})(?!\w)"
+    pattern = "|".join(map(token_pattern, new))
     return re.sub(pattern, lambda found: new[found[0]], text)
 
 
