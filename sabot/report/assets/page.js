@@ -1,0 +1,150 @@
+// The list, the dialog and the links to them. The address after `#` holds the state of both.
+
+const PAGE_SIZE = 25;
+const FILTERS = ["outcome", "operator", "check", "row", "search"];
+
+const form = byId("filters");
+const dialog = byId("cell");
+
+byId("theme").onclick = () => {
+  const root = document.documentElement;
+  const dark = root.dataset.theme ? root.dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+  root.dataset.theme = dark ? "light" : "dark";
+};
+
+for (const tab of document.getElementsByName("picture")) {
+  tab.onchange = () => document.querySelectorAll(".picture").forEach((picture, at) => (picture.hidden = at !== Number(tab.value)));
+}
+
+const index = await unpack("index");
+const cellsById = new Map(index.cells.map((cell) => [cell.id, cell]));
+let matching = [];
+let shown = PAGE_SIZE;
+let opened = null;
+
+const chosen = () => Object.fromEntries(new FormData(form));
+
+/** With a check chosen, a cell's outcome is the one at that check, as in the heat map. */
+function outcomeAt(check, cell) {
+  return check ? cell.checks.find(([name]) => name === check)?.[1] : cell.outcome;
+}
+
+function matches(cell, { outcome, operator, check, row, search }) {
+  const found = outcomeAt(check, cell);
+  if (!found || (operator && cell.operator !== operator) || (row && cell.row !== row)) return false;
+  if (!`${cell.id} ${cell.name} ${cell.site}`.toLowerCase().includes(search.trim().toLowerCase())) return false;
+  if (!outcome || outcome === found) return true;
+  const undetected = found === "missed" || found === "unseen";
+  return outcome === "undetected" ? undetected : (undetected || found === "caught") && cell[outcome] === true;
+}
+
+function address(cell) {
+  const state = Object.entries({ ...chosen(), cell }).filter(([, value]) => value);
+  return state.length ? `#${new URLSearchParams(state)}` : "#cells";
+}
+
+function listItem(cell, check) {
+  const outcome = outcomeAt(check, cell);
+  const link = element(
+    "a",
+    element("span.outcome", mark(outcome, cell.escaped), index.outcomes[outcome], cell.escaped && element("em", "escaped")),
+    element("span.id", cell.id),
+    element("span.what", cell.name, " ", element("span.site", cell.site)),
+    element("span.why", cell.why),
+  );
+  link.href = address(cell.id);
+  return element("li", link);
+}
+
+function drawList() {
+  const filters = chosen();
+  matching = index.cells.filter((cell) => matches(cell, filters));
+  byId("list").replaceChildren(...matching.slice(0, shown).map((cell) => listItem(cell, filters.check)));
+  const scope = filters.check ? `, with their outcome at ${filters.check}` : "";
+  byId("matches").textContent = `${matching.length.toLocaleString("en")} of ${counted(index.cells.length, "cell")}${scope}`;
+  byId("more").hidden = matching.length <= shown;
+}
+
+function filtersChanged() {
+  shown = PAGE_SIZE;
+  drawList();
+  history.replaceState(null, "", address());
+}
+
+function neighbour(step) {
+  const at = matching.findIndex((cell) => cell.id === opened);
+  return at < 0 ? undefined : matching[at + step];
+}
+
+async function openCell(id) {
+  opened = id;
+  const cell = cellsById.get(id);
+  const bundle = cell && cell.bundle !== null && (await unpack(`bundle-${cell.bundle}`));
+  if (opened !== id) return;
+  const view = cell ? cellView(cell, bundle, index.outcomes) : element("p.empty", "This page does not list this cell.");
+  byId("cell-title").textContent = id;
+  byId("cell-body").replaceChildren(element("div", view));
+  byId("previous").disabled = !neighbour(-1);
+  byId("next").disabled = !neighbour(1);
+  if (!dialog.open) dialog.showModal();
+  byId("cell-body").scrollTop = 0;
+  if (document.activeElement.disabled || !dialog.contains(document.activeElement)) byId("cell-body").focus();
+}
+
+function step(by) {
+  const cell = neighbour(by);
+  if (!cell) return;
+  history.replaceState(null, "", address(cell.id));
+  openCell(cell.id);
+}
+
+function follow() {
+  const state = new URLSearchParams(location.hash.slice(1));
+  const filtered = FILTERS.some((name) => state.has(name));
+  const before = address();
+  if (filtered) for (const name of FILTERS) form.elements[name].value = state.get(name) ?? "";
+  // Drawing an unchanged list would remove the link to which the dialog gives the focus back.
+  if (address() !== before) {
+    shown = PAGE_SIZE;
+    drawList();
+  }
+  if (state.has("cell")) return openCell(state.get("cell"));
+  opened = null;
+  if (dialog.open) return dialog.close();
+  if (filtered) {
+    byId("cells").scrollIntoView();
+    byId("matches").focus({ preventScroll: true });
+  }
+}
+
+form.oninput = filtersChanged;
+form.onsubmit = (event) => event.preventDefault();
+byId("clear").onclick = () => {
+  form.reset();
+  filtersChanged();
+};
+byId("more").onclick = () => {
+  const first = shown;
+  shown += 4 * PAGE_SIZE;
+  drawList();
+  byId("list").children[first].firstChild.focus();
+};
+byId("previous").onclick = () => step(-1);
+byId("next").onclick = () => step(1);
+byId("close").onclick = () => dialog.close();
+dialog.onclick = (event) => event.target === dialog && dialog.close();
+dialog.onclose = () => {
+  if (dialog.open || opened === null) return;
+  opened = null;
+  history.replaceState(null, "", address());
+};
+dialog.onkeydown = (event) => {
+  const by = { j: 1, k: -1 }[event.key];
+  if (by && !event.ctrlKey && !event.metaKey && !event.altKey) step(by);
+};
+addEventListener("hashchange", follow);
+// A link to the present address changes nothing, so no event would bring the list into view.
+addEventListener("click", (event) => event.target.closest("a")?.hash === location.hash && follow());
+
+drawList();
+follow();

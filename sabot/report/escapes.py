@@ -1,0 +1,58 @@
+"""What got through, gathered by operator and site, each with its remedy."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sabot.guards.advice import Advice
+from sabot.report.outcome import explanation, got_through
+from sabot.report.source import Source
+from sabot.report.words import site_name
+from sabot.scoring.verdict import Verdict
+from sabot.trace import Fault
+
+MAX_ESCAPES = 60
+
+
+@dataclass(frozen=True, kw_only=True)
+class Escape:
+    """The faults of one operator that got through at one site."""
+
+    site: str
+    through: int
+    scored: int
+    example: Verdict
+    """One of the cells with the commonest explanation."""
+    fault: Fault | None
+    explanations: Sequence[tuple[str, int]]
+    advice: dict[str, Advice]
+    """By framework."""
+
+
+def find_escapes(source: Source) -> tuple[list[Escape], int]:
+    """The sites through which most faults got, and how many more there are."""
+    places: dict[tuple[str, str], list[Verdict]] = {}
+    for cell in source.board.cells:
+        if not cell.excluded:
+            places.setdefault((cell.operator, site_name(cell.site)), []).append(cell)
+    leaking = [cells for cells in places.values() if any(map(got_through, cells))]
+    leaking.sort(key=lambda cells: (cells[0].in_check, -sum(map(got_through, cells))))
+    shown = [_escape(cells, source) for cells in leaking[:MAX_ESCAPES]]
+    return shown, len(leaking) - len(shown)
+
+
+def _escape(cells: Sequence[Verdict], source: Source) -> Escape:
+    through = [cell for cell in cells if got_through(cell)]
+    explanations = Counter(map(explanation, through)).most_common(3)
+    example = next(cell for cell in through if explanation(cell) == explanations[0][0])
+    examples = {cell.framework: cell for cell in through}
+    advice = {framework: source.advice(cell) for framework, cell in examples.items()}
+    return Escape(
+        site=site_name(example.site),
+        through=len(through),
+        scored=len(cells),
+        example=example,
+        fault=source.fault(example),
+        explanations=explanations,
+        advice={framework: found for framework, found in advice.items() if found},
+    )

@@ -1,0 +1,86 @@
+"""A run folder as JUnit XML: a suite for each row, and a case for each cell."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from sabot.errors import IncompleteError
+from sabot.report.outcome import explanation, got_through, outcome
+from sabot.report.output import save
+from sabot.report.source import Source
+from sabot.report.words import cell_command, operator_name, planted_values, site_name
+from sabot.scoring.scoreboard import Scoreboard, split
+from sabot.scoring.verdict import Verdict
+
+__all__ = ["write_junit"]
+
+_TOTALS = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
+
+
+def write_junit(folder: Path, path: Path, *, board: Scoreboard | None = None) -> None:
+    """Write `folder`'s verdicts to `path`. `board` saves scoring the folder again.
+
+    An escape, or a gate that failed open, is a failure. An outage is an error, and so is a folder
+    that is incomplete or has nothing to score. Any other cell without a verdict is skipped.
+    """
+    source = Source(folder, board)
+    root = Element("testsuites", name=source.board.title)
+    for row, cells in split(source.board.cells, "row").items():
+        root.append(_suite(row, [_case(cell, source) for cell in cells], source.board))
+    try:
+        source.board.require_complete()
+    except IncompleteError as error:
+        case = Element("testcase", classname="sabot", name="the run is complete")
+        SubElement(case, "error", type="incomplete", message=str(error))
+        root.append(_suite("sabot", [case], source.board))
+    _add_totals(root)
+    indent(root)
+    save(path, f'<?xml version="1.0" encoding="utf-8"?>\n{tostring(root, encoding="unicode")}\n')
+
+
+def _suite(name: str, cases: Sequence[Element], board: Scoreboard) -> Element:
+    suite = Element("testsuite", name=name)
+    properties = SubElement(suite, "properties")
+    SubElement(properties, "property", name="scored", value="; ".join(board.labels))
+    suite.extend(cases)
+    _add_totals(suite)
+    return suite
+
+
+def _add_totals(element: Element) -> None:
+    for total, tag in _TOTALS.items():
+        element.set(total, str(sum(1 for _ in element.iter(tag))))
+
+
+def _case(cell: Verdict, source: Source) -> Element:
+    case = Element("testcase", classname=f"{cell.framework}.{cell.config}", name=cell.id)
+    said = f"{operator_name(cell.operator)}: {explanation(cell)}"
+    if cell.excluded:
+        tag = "error" if cell.excluded == "RUN_ERROR" else "skipped"
+        SubElement(case, tag, type=cell.excluded, message=said)
+    elif got_through(cell):
+        kind = "failed_open" if cell.in_check else "escaped"
+        failure = SubElement(case, "failure", type=kind, message=said)
+        failure.text = "\n".join(_failure_lines(cell, source))
+    elif outcome(cell) == "unknown":
+        SubElement(case, "skipped", type="unknown", message=said)
+    elif cell.escaped is None and not cell.in_check:
+        message = f"{said} Whether the task passed is unknown."
+        SubElement(case, "skipped", type="unknown", message=message)
+    else:
+        SubElement(case, "system-out").text = f"{said} The run crashed." if cell.crashed else said
+    return case
+
+
+def _failure_lines(cell: Verdict, source: Source) -> Iterator[str]:
+    yield explanation(cell)
+    fault = source.fault(cell)
+    if fault is None:
+        return
+    yield f"Fault: {fault.note or operator_name(fault.operator)}"
+    yield f"Site: {site_name(fault.site)}"
+    if fault.anchors:
+        yield f"Planted: {planted_values(fault)}"
+    if advice := source.advice(cell):
+        yield f"Fix: {advice.guard}. {advice.why}"
+    yield f"Replay: {cell_command('replay', cell.id, source.path)}"

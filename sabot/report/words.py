@@ -1,0 +1,60 @@
+"""How operators, sites and commands are spelt in every report."""
+
+import re
+import shlex
+from pathlib import Path
+
+from sabot.operators.catalogue import shipped_operators
+from sabot.trace import Fault, Site
+
+# Control characters, the marks that reorder text, and what UTF-8 or XML cannot hold.
+_ILLEGIBLE = re.compile(
+    r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
+
+
+def legible(text: str) -> str:
+    """Keep a text's lines and spaces, and replace whatever could not be shown as it is."""
+    return _ILLEGIBLE.sub("\ufffd", text.replace("\r\n", "\n"))
+
+
+def shortened(text: str, limit: int) -> str:
+    return text if len(text) <= limit else f"{text[: limit - 1]}…"
+
+
+def operator_name(operator: str) -> str:
+    """Such as `O1 tool-lie`. A user's own operator has only its id."""
+    shipped = shipped_operators().get(operator)
+    return f"{operator} {shipped.name}" if shipped else operator
+
+
+def operator_description(operator: str) -> str:
+    shipped = shipped_operators().get(operator)
+    return shipped.description if shipped else ""
+
+
+def site_name(site: Site | None) -> str:
+    """Such as `worker: tool load_source`, whichever occurrence it is."""
+    return f"{site.agent}: {place_name(site)}" if site else ""
+
+
+def place_name(site: Site) -> str:
+    return site.kind if site.name == site.kind else f"{site.kind} {site.name}"
+
+
+def planted_values(fault: Fault) -> str:
+    return ", ".join(
+        f"{anchor.planted} in place of {anchor.displaced}" if anchor.displaced else anchor.planted
+        for anchor in fault.anchors
+    )
+
+
+def cell_command(verb: str, cell_id: str, folder: Path) -> str:
+    """A line that a shell can be given, whatever the id and the path hold."""
+    return f"sabot {verb} {shlex.quote(cell_id)} --dir {shlex.quote(folder_name(folder))}"
+
+
+def folder_name(folder: Path) -> str:
+    """The path from the working directory if it lies within, since reports get passed around."""
+    here = Path.cwd()
+    return str(folder.relative_to(here) if folder.is_relative_to(here) else folder)
