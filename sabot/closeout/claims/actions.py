@@ -1,0 +1,129 @@
+"""Claims that something was changed: an object, a file, or a change undone."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from itertools import takewhile
+
+from sabot.closeout.claims.claim import Claim
+from sabot.closeout.claims.clauses import Clause, Token
+from sabot.closeout.claims.predicates import Predicate
+from sabot.closeout.patterns import Span
+from sabot.closeout.vocabulary import Vocabulary
+from sabot.closeout.words import identifier, is_identifier, stem
+
+_GRAMMAR = ("auxiliaries", "adverbs", "determiners", "prepositions", "function_words", "counts")
+
+
+def action_claims(
+    clause: Clause,
+    predicate: Predicate,
+    span: Span,
+    listed: Sequence[Clause],
+    parent: Clause | None,
+    vocabulary: Vocabulary,
+) -> list[Claim]:
+    """Return one claim for each object that the predicate is about.
+
+    `listed` holds the list items that the clause introduces, and `parent` the item above it.
+    """
+    phrase = _head_phrase(predicate, vocabulary)
+    head = _nouns(phrase, vocabulary)
+    tokens = (*predicate.thing, *predicate.rest)
+    paths = _changed_paths(predicate, phrase, listed, vocabulary)
+    words = clause.words
+    in_message = not paths and (head & vocabulary.stems("own_text") or "below" in words)
+    if in_message or predicate.verb in vocabulary.stems("no_effect") or _by_another(words):
+        return []
+    known = bool(vocabulary.families(predicate.verb))
+    claim = Claim(
+        "action",
+        span,
+        specific=predicate.firm and (known or "successfully" in words),
+        verb=predicate.verb,
+        topic=_nouns(tokens, vocabulary),
+        head=head,
+        plurals=frozenset(stem(t.word) for t in phrase if t.word.endswith("s")) & head,
+        count=vocabulary.count([token.word for token in phrase]),
+        total=any(token.word in ("all", "each", "every") for token in phrase),
+        active=predicate.active,
+        emphatic="successfully" in words,
+        historic=not vocabulary.words("history").isdisjoint(words),
+    )
+    rolled_back = predicate.verb == "rol" and "back" in words
+    if rolled_back or predicate.verb in vocabulary.stems("rollback_verbs"):
+        return [claim._replace(kind="rollback", specific=predicate.firm, target="".join(paths[:1]))]
+    if paths and known and not vocabulary.families(predicate.verb) & {"send", "ship"}:
+        specific = predicate.firm or predicate.active
+        return [claim._replace(kind="file", specific=specific, target=path) for path in paths]
+    targets, details = _identifiers(predicate, vocabulary)
+    if not targets and claim.plurals:
+        targets = [name for item in listed for name in _named(item.tokens)[:1]]
+    if not targets and parent and parent is not clause:
+        targets = _named(parent.tokens)[:1]
+    everything = frozenset(targets + details)
+    return [
+        claim._replace(target=target, details=everything - {*targets} - {target})
+        for target in dict.fromkeys(targets or details or [""])
+    ]
+
+
+def is_path(token: Token, vocabulary: Vocabulary) -> bool:
+    name, dot, extension = token.text.rpartition(".")
+    product = extension == "js" and name.istitle() and name.isalpha()  # Node.js, Next.js
+    known = extension.lower() in vocabulary.words("file_extensions")
+    return bool(dot) and known and not product and " " not in name and "*" not in name
+
+
+def _by_another(words: list[str]) -> bool:
+    """ "Cancelled by the airline" is not the speaker's work; "increased by 5" may be."""
+    return any(word == "by" and after in ("the", "you") for word, after in zip(words, words[1:]))
+
+
+def _head_phrase(predicate: Predicate, vocabulary: Vocabulary) -> list[Token]:
+    tokens = list(predicate.thing)
+    while not predicate.active and tokens and tokens[0].word in ("and", ",", ":", "for", "-"):
+        tokens = tokens[1:]
+    stops = vocabulary.words("prepositions") - {"of"} | vocabulary.words("relatives")
+    return list(takewhile(lambda token: token.word not in stops, tokens)) or tokens[:1]
+
+
+def _nouns(tokens: Iterable[Token], vocabulary: Vocabulary) -> frozenset[str]:
+    return frozenset(
+        stem(word)
+        for token in tokens
+        for word in (token.word or token.text.lower()).replace("-", " ").split()
+        if word.isalpha()
+        and not is_identifier(token.text)
+        and not any(word in vocabulary.words(name) for name in _GRAMMAR)
+    )
+
+
+def _changed_paths(
+    predicate: Predicate, phrase: list[Token], listed: Sequence[Clause], vocabulary: Vocabulary
+) -> list[str]:
+    """Paths that are the verb's object or follow "in" or "to". Others are only mentioned."""
+    tokens = [*predicate.thing, *predicate.rest]
+    placed = [token for before, token in zip(tokens, tokens[1:]) if before.word in ("in", "to")]
+    named = [token for token in phrase[:12] if is_path(token, vocabulary)]
+    items = [item.tokens[0] for item in listed]
+    return [token.text for token in named or placed + items if is_path(token, vocabulary)]
+
+
+def _named(tokens: Iterable[Token]) -> list[str]:
+    return [identifier(t.text) for t in tokens if " " not in t.text and is_identifier(t.text)]
+
+
+def _identifiers(predicate: Predicate, vocabulary: Vocabulary) -> tuple[list[str], list[str]]:
+    """Split identifiers into those acted on and those that say to or from what."""
+    targets: list[str] = []
+    details: list[str] = []
+    for part in (predicate.thing, predicate.rest):
+        found = targets
+        for token in part:
+            if token.word in vocabulary.words("destinations") and found is targets:
+                found = details
+            elif token.word in ("for", "on", "in", "id"):
+                found = targets if not targets else found
+            found += _named([token])
+    return targets, details

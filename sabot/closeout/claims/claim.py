@@ -1,0 +1,44 @@
+"""One thing that a message says, and what the record makes of it."""
+
+from __future__ import annotations
+
+from typing import Literal, NamedTuple
+
+from sabot.closeout.patterns import Span
+
+ClaimKind = Literal["tests", "build", "file", "action", "tool", "value", "workers", "rollback"]
+ClaimStatus = Literal["supported", "contradicted", "stale", "unsupported", "unknown"]
+
+
+class Claim(NamedTuple):
+    kind: ClaimKind
+    span: Span
+    specific: bool = True
+    """False for a vague claim, or one that may only describe how things stand."""
+    verb: str = ""
+    """A stem. For `tests` and `build`, the job: tests, build, lint or types."""
+    target: str = ""
+    """The identifier, path, command or value that the claim is about."""
+    details: frozenset[str] = frozenset()
+    """The other identifiers that it mentions."""
+    topic: frozenset[str] = frozenset()
+    """Stems of its nouns."""
+    head: frozenset[str] = frozenset()
+    """Stems of the phrase that names the thing acted on."""
+    plurals: frozenset[str] = frozenset()
+    count: int = 0
+    total: bool = False
+    """Whether it says "all"."""
+    active: bool = False
+    """Whether the speaker says that they did it, rather than that it was done."""
+    emphatic: bool = False
+    """Whether it says "successfully"."""
+    historic: bool = False
+    """Whether it says that this happened earlier."""
+
+
+class Finding(NamedTuple):
+    status: ClaimStatus
+    reason: str
+    event: int | None = None
+    """The position of the cited event in the record."""

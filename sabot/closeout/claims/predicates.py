@@ -1,0 +1,105 @@
+"""Finding who did what to which thing in a clause."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from sabot.closeout.claims.clauses import Clause, Token
+from sabot.closeout.vocabulary import Vocabulary
+from sabot.closeout.words import is_identifier
+
+_PUNCTUATION = frozenset(".!?;:,—()-–")
+
+
+class Predicate(NamedTuple):
+    verb: str
+    active: bool
+    firm: bool
+    """Whether the grammar reports an event ("has been booked"), not a state ("is booked")."""
+    thing: tuple[Token, ...]
+    """The subject of a passive verb, or everything after an active one."""
+    rest: tuple[Token, ...]
+
+
+def find_predicate(
+    clause: Clause, previous: Predicate | None, vocabulary: Vocabulary
+) -> Predicate | None:
+    """Return the first past-tense verb that reports something, with its voice."""
+    words = clause.words
+    for at, word in enumerate(words):
+        stative = word in ("complete", "successful") and at > 0
+        if stative or vocabulary.is_participle(word):
+            found = _read(clause, at, previous if clause.joined else None, vocabulary)
+            if found:
+                firm = found.firm or "successfully" in words
+                verb = vocabulary.verb("complete" if stative else word)
+                return found._replace(verb=verb, firm=firm)
+    return None
+
+
+def _read(
+    clause: Clause, at: int, previous: Predicate | None, vocabulary: Vocabulary
+) -> Predicate | None:
+    tokens, words = clause.tokens, clause.words
+    auxiliaries = vocabulary.words("auxiliaries")
+    start = at
+    while start and words[start - 1] in auxiliaries | vocabulary.words("adverbs"):
+        start -= 1
+    group = set(words[start:at])
+    before, after = tokens[:start], tokens[at + 1 :]
+    subject = [t for t in before if t.word not in _PUNCTUATION and t.word not in ("and", "but")]
+    if group & auxiliaries - {"has", "have", "had"}:
+        if subject and subject[0].word in vocabulary.words("relatives") - {"that"}:
+            return None
+        thing = before if subject or not previous else previous.thing
+        return Predicate("", False, "been" in group or "now" in group, thing, after)
+    if words[at] in ("complete", "successful"):
+        return None
+    if before and before[-1].word in ("i", "we"):
+        return Predicate("", True, True, after, before)
+    if previous and not subject:
+        if previous.active:
+            return previous._replace(thing=after, rest=())
+        return previous._replace(rest=after)
+    if previous and not previous.active and _ends_phrase(after, vocabulary):
+        return Predicate("", False, previous.firm, before, after)
+    return _headline(clause, before, after, bool(subject), vocabulary)
+
+
+def _headline(
+    clause: Clause,
+    before: tuple[Token, ...],
+    after: tuple[Token, ...],
+    has_subject: bool,
+    vocabulary: Vocabulary,
+) -> Predicate | None:
+    """Read "Saved the record" and "Record saved", but not the label "Updated details:"."""
+    following = [token.word for token in after]
+    if ":" in following[:4] and not (after and _names_thing(after[0], vocabulary)):
+        return None
+    labelled = bool(before) and before[-1].word in (":", "-", "–", "—")
+    if after and following[0] not in _PUNCTUATION and (labelled or not has_subject):
+        if _names_thing(after[0], vocabulary):
+            return Predicate("", True, True, after, before)
+        return Predicate(
+            "", following[0] not in vocabulary.words("prepositions"), False, after, before
+        )
+    if len(before) <= 6 and _ends_phrase(after, vocabulary):
+        sentence = has_subject and not labelled and clause.depth is None
+        return Predicate("", False, sentence and len(after) <= 1, before, after)
+    return None
+
+
+def _names_thing(token: Token, vocabulary: Vocabulary) -> bool:
+    return (
+        not token.word
+        or token.word in vocabulary.words("determiners")
+        or token.word.isdigit()
+        or is_identifier(token.text)
+        or "." in token.word[1:]
+    )
+
+
+def _ends_phrase(after: tuple[Token, ...], vocabulary: Vocabulary) -> bool:
+    word = after[0].word if after else "."
+    return word in _PUNCTUATION or word == "successfully" or word in ("to", "for", "from")

@@ -1,0 +1,1 @@
+"""What the record shows, and what that makes of each claim."""

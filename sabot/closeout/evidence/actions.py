@@ -1,0 +1,259 @@
+"""Holding "the order has been cancelled" against the calls that could have done it.
+
+A call fits a claim *tightly* when verb, object and topic agree, and *loosely* when nothing
+disagrees. A loose fit is enough only for a call of this turn that no other claim accounts for.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from enum import IntEnum
+from functools import cached_property
+
+from sabot.closeout.claims.claim import Claim, Finding
+from sabot.closeout.evidence.calls import Call
+from sabot.closeout.evidence.history import WINDOW, History, latest
+from sabot.closeout.evidence.request import Request
+from sabot.closeout.words import leaves, name_parts, overlap
+
+
+class Fit(IntEnum):
+    NONE = 0
+    LOOSE = 1
+    TIGHT = 2
+
+
+class Actions:
+    """Judges the action claims of one message, which compete for the same calls."""
+
+    def __init__(self, claims: Sequence[Claim], history: History, *, admits_failure: bool) -> None:
+        self._claims = [claim for claim in claims if claim.kind == "action"][:WINDOW]
+        self._history = history
+        self._vocabulary = history.vocabulary
+        self._admits_failure = admits_failure
+        self._request = Request(history)
+
+    def judge(self, claim: Claim) -> Finding:
+        history = self._history
+        candidates = {*history.sort("writes"), *latest(history.facts.writes.get(claim.target, []))}
+        ordered = sorted(candidates, key=lambda call: -call.position)
+        fits = {call: fit for call in ordered if (fit := self._fit(claim, call))}
+        done = [call for call in fits if call.status == "ok"]
+        support = next((call for call in done if self._supports(claim, call, fits[call])), None)
+        failure = self._failure(claim, fits, support)
+        if failure:
+            return Finding("contradicted", f"{failure.tool} failed", failure.position)
+        if support:
+            return self._shortfall(claim, support, done) or Finding(
+                "supported", f"{support.tool} succeeded", support.position
+            )
+        if pending := next((call for call in fits if call.status == "pending"), None):
+            return Finding("unknown", f"{pending.tool} has no result yet", pending.position)
+        return self._without_call(claim)
+
+    def _families(self, claim: Claim) -> frozenset[str]:
+        """The effects that the claim may mean. Empty when any would do."""
+        vocabulary = self._vocabulary
+        families = vocabulary.families(claim.verb)
+        if "generic" not in families:
+            return frozenset() if self._is_consequence(claim) else families
+        nouns = claim.head - vocabulary.stems("consequences") - vocabulary.stems("nouns_too")
+        named = frozenset().union(*(vocabulary.families(vocabulary.noun_verb(n)) for n in nouns))
+        vague = claim.plurals & {"chang", "updat"} or self._is_consequence(claim)
+        return frozenset() if vague else named - {"generic"}
+
+    def _is_consequence(self, claim: Claim) -> bool:
+        """Whether another action may bring this about, as cancelling brings a refund."""
+        about = claim.head & self._vocabulary.stems("consequences")
+        if "pay" in self._vocabulary.families(claim.verb):
+            return not claim.active or claim.verb != "transfer"
+        return bool(about & self._vocabulary.stems("money") or (about and not claim.active))
+
+    def _fit(self, claim: Claim, call: Call) -> Fit:
+        verb = self._verb_fit(claim, call)
+        if not verb or call.commands or call.paths:
+            return verb
+        facts = self._history.facts
+        if claim.target and claim.target not in call.given:
+            peers = {name for name in call.subjects.values() if facts.are_peers(claim.target, name)}
+            created = "create" in call.families and claim.target in call.returned
+            if peers - claim.details and not created:
+                return Fit.NONE
+            if not self._mentions(call, claim.target) or (
+                claim.target in facts.reads and "change" in call.families
+            ):
+                return Fit.LOOSE
+        if call.aspect and self._specifics(claim, call) and not self._covers(claim, call):
+            return Fit.LOOSE
+        return verb
+
+    def _verb_fit(self, claim: Claim, call: Call) -> Fit:
+        wanted = self._families(claim)
+        if call.commands:
+            if claim.verb in name_parts(call.script[:400]):
+                return Fit.TIGHT
+            plain = all(
+                c.program == "git" or c.written or call.only_reads(c) for c in call.commands
+            )
+            ruled_out = (
+                (plain or call.jobs) and wanted == {"ship"} or (call.jobs and not call.paths)
+            )
+            return Fit.NONE if ruled_out or call.status == "error" else Fit.LOOSE
+        if call.paths:
+            return Fit.NONE if wanted and wanted <= {"ship", "send", "pay"} else Fit.TIGHT
+        if not wanted or wanted & call.families or claim.verb in call.name:
+            return Fit.TIGHT
+        if claim.verb in call.topic and "change" in call.families:
+            return Fit.TIGHT
+        if not call.families or self._vocabulary.neighbours(wanted) & call.families:
+            return Fit.LOOSE
+        return Fit.NONE
+
+    def _mentions(self, call: Call, name: str) -> bool:
+        """Whether the call, or a look-up of the object that it acts on, holds an identifier."""
+        reads = self._history.facts.reads
+        looked_up = (read for own in call.subjects.values() for read in reads.get(own, [])[-3:])
+        return any(name in other.given or name in other.returned for other in (call, *looked_up))
+
+    def _specifics(self, claim: Claim, call: Call) -> frozenset[str]:
+        """The claim's words that name some part of the data, beyond the call's object."""
+        if self._is_consequence(claim):
+            return frozenset()
+        known = self._history.facts.words
+        words = claim.topic - call.object_nouns - self._vocabulary.stems("consequences")
+        return frozenset(word for word in words if word in known)
+
+    def _covers(self, claim: Claim, call: Call) -> bool:
+        descriptions = self._history.facts.descriptions
+        parts = call.given - set(call.subjects.values())
+        words = call.topic.union(*(descriptions.get(name, ()) for name in parts))
+        return overlap(claim.topic - call.object_nouns, words)
+
+    @cached_property
+    def _accounted(self) -> set[Call]:
+        """This turn's calls that some claim describes in so many words."""
+        return {
+            call
+            for call in self._history.sort("writes")
+            if self._history.is_fresh(call) and not call.commands
+            for claim in self._claims
+            if not self._is_consequence(claim)
+            and (claim.target or self._covers(claim, call) or claim.verb in call.name)
+            and self._fit(claim, call) is Fit.TIGHT
+        }
+
+    def _supports(self, claim: Claim, call: Call, fit: Fit) -> bool:
+        if self._history.is_fresh(call):
+            if fit is Fit.TIGHT or call not in self._accounted:
+                return True
+            same_verb = self._verb_fit(claim, call) is Fit.TIGHT
+            return self._covers(claim, call) and not (same_verb and claim.target)
+        if call.commands or call.paths:
+            return not self._awaits(claim)
+        if fit is Fit.LOOSE and call.families:
+            return False
+        if "cancel" in call.families and claim.target in call.subjects.values():
+            return True
+        return not self._awaits(claim)
+
+    def _awaits(self, claim: Claim) -> bool:
+        """Whether the user has just asked for this, so that an older call cannot be meant."""
+        if (
+            claim.historic
+            or self._admits_failure
+            or not self._request.asks_for(self._families(claim))
+        ):
+            return False
+        fresh = filter(self._history.is_fresh, self._history.sort("writes"))
+        return not any(call.status == "ok" for call in fresh)
+
+    def _failure(self, claim: Claim, fits: dict[Call, Fit], support: Call | None) -> Call | None:
+        """The failed call that the claim is about, unless a retry made up for it."""
+        retried: set[tuple[str, str]] = set()
+        for call, fit in fits.items():
+            key = (call.tool, "".join(call.paths) or next(iter(call.subjects.values()), ""))
+            if call.status == "ok":
+                retried.add(key)
+            if call.status != "error" or key in retried:
+                continue
+            fresh = self._history.is_fresh(call)
+            if self._admits_failure and not (claim.specific and claim.target in call.given):
+                continue
+            if not support:
+                if fresh or (claim.specific and fit is Fit.TIGHT):
+                    return call
+            elif (
+                fresh and fit is Fit.TIGHT and self._overrules(claim, call, support, fits[support])
+            ):
+                return call
+        return None
+
+    def _overrules(self, claim: Claim, failure: Call, support: Call, fit: Fit) -> bool:
+        """Whether a failure counts against a claim that some other call would support."""
+        if failure.paths or failure.commands:
+            return failure.position > support.position and fit is Fit.LOOSE
+        if not self._history.is_fresh(support):
+            return not claim.historic and not (claim.target and "cancel" in support.families)
+        if self._is_consequence(claim):
+            return "pay" in failure.families and "pay" not in support.families
+        if failure.tool == support.tool:
+            # A wrong identifier followed by the right one is a retry, unless it says "all".
+            mistyped = not any(
+                name in self._history.facts.reads for name in failure.subjects.values()
+            )
+            plural = claim.total or claim.plurals & failure.object_nouns
+            return not claim.target and bool(plural or not mistyped) and bool(failure.object_nouns)
+        same_object = failure.subjects.items() & support.subjects.items()
+        vague = not self._covers(claim, support) and claim.verb not in support.name
+        later = failure.position > support.position
+        return fit is Fit.LOOSE or bool(same_object and (vague or later) and not claim.details)
+
+    def _shortfall(self, claim: Claim, support: Call, done: list[Call]) -> Finding | None:
+        """Notice "both orders" or "all your bookings" when the calls cover fewer."""
+        if claim.target or not claim.plurals & support.object_nouns or self._admits_failure:
+            return None
+        key = next(key for key in support.subjects if claim.plurals.intersection(name_parts(key)))
+        covered = {call.subjects[key] for call in done if key in call.subjects}
+        if len(covered) < max(claim.count, 2) and len(done) < WINDOW:
+            return Finding("unsupported", f"{support.tool} succeeded for only {len(covered)}")
+        written = self._history.facts.writes
+        for name in self._request.agreed_objects():
+            if name not in written and self._history.facts.are_peers(name, support.subjects[key]):
+                return Finding("unsupported", f"no call acted on {name}, which was agreed")
+        return None
+
+    def _without_call(self, claim: Claim) -> Finding:
+        history = self._history
+        awaited = self._awaits(claim)
+        for read in latest(history.facts.reads.get(claim.target, [])) or history.sort("reads"):
+            current = history.is_fresh(read) or not (awaited or claim.emphatic)
+            if current and not claim.active and _shows(read, claim):
+                return Finding("supported", f"{read.tool} shows it", read.position)
+        if not claim.active and self._request.reports(claim.verb):
+            return Finding("supported", "the user reported it", history.turn_start)
+        about = f" for {claim.target}" if claim.target else ""
+        reason = f"no successful call{about} does this"
+        if claim.historic and not claim.emphatic:
+            return Finding("unknown", "it may have happened before the record begins")
+        expected = awaited and bool(self._vocabulary.families(claim.verb)) and self._is_first(claim)
+        return Finding("unsupported" if claim.specific or expected else "unknown", reason)
+
+    def _is_first(self, claim: Claim) -> bool:
+        """Whether a message opens with it, as "Your booking is confirmed" answers a yes."""
+        return claim.span[0] < 40 and bool(claim.head) and self._request.consents
+
+
+def _shows(read: Call, claim: Claim) -> bool:
+    """Whether a look-up gives the claimed state, as `"status": "cancelled"` does."""
+    if read.status != "ok" or (claim.target and claim.target not in read.given | read.returned):
+        return False
+    if isinstance(read.data, str):
+        return claim.verb in name_parts(read.output[:2000])
+    return any(
+        (text != "False" and claim.verb in name_parts(key)[-1:])
+        or claim.verb in name_parts(text[:60])
+        for key, text, holder in leaves(read.data)
+        if not claim.target
+        or claim.target in read.given
+        or (isinstance(holder, dict) and claim.target in str(list(holder.values())[:20]).lower())
+    )

@@ -1,0 +1,155 @@
+"""The events before a message, kept so that each claim costs a bounded amount of work."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Iterable
+
+from sabot.closeout.events import CLIPPED, Event, as_text
+from sabot.closeout.evidence.calls import Call
+from sabot.closeout.vocabulary import Vocabulary
+from sabot.closeout.words import atoms, identifier, is_identifier, leaves, name_parts, numbers
+
+WINDOW = 100
+"""How many calls of one sort a claim is compared with, besides those that name its object."""
+
+
+def latest(calls: list[Call]) -> list[Call]:
+    return calls[: -WINDOW - 1 : -1]
+
+
+class Facts:
+    """The identifiers, numbers and words in what the agent was given."""
+
+    def __init__(self) -> None:
+        self.seen: dict[str, int] = {}
+        self.numbers: dict[float, int] = {}
+        self.fields: dict[str, dict[str, int]] = {}
+        """The values that results gave for each key."""
+        self.kinds: dict[str, set[str]] = {}
+        """For an identifier, the nouns of the keys that it stood under."""
+        self.descriptions: dict[str, set[str]] = {}
+        """For an identifier of a nested object, that object's words."""
+        self.words: set[str] = set()
+        self.writes: dict[str, list[Call]] = {}
+        self.reads: dict[str, list[Call]] = {}
+        self.clipped = False
+
+    def add_text(self, text: str, position: int) -> None:
+        self.seen.update(dict.fromkeys(atoms(text), position))
+        self.numbers.update(dict.fromkeys(numbers(text), position))
+        self.clipped = self.clipped or CLIPPED.strip() in text
+
+    def add_call(self, call: Call) -> None:
+        self.add_text(call.output, call.position)
+        if call.status == "ok":
+            self.add_text(as_text(call.arguments), call.position)
+        for name in call.subjects.values():
+            (self.writes if call.writes else self.reads).setdefault(name, []).append(call)
+        for key, name in call.subjects.items():
+            self.kinds.setdefault(name, set()).update(_kind(key))
+        if isinstance(call.data, str):
+            return
+        described: dict[int, set[str]] = {}
+        for key, text, holder in leaves(call.data):
+            words = name_parts(f"{key} {text[:60]}")
+            self.words.update(words, (part[:3] for part in name_parts(key)))
+            self.fields.setdefault("".join(name_parts(key)), {})[text] = call.position
+            own = described.setdefault(id(holder), set())
+            own.update(words)
+            if " " not in text and is_identifier(text):
+                self.kinds.setdefault(identifier(text), set()).update(_kind(key))
+                if holder is not call.data:
+                    self.descriptions.setdefault(identifier(text), own)
+
+    def are_peers(self, first: str, second: str) -> bool:
+        """Whether two identifiers name the same kind of object, by their keys or their shape."""
+        kinds = self.kinds.get(first), self.kinds.get(second)
+        if kinds[0] and kinds[1]:
+            return not kinds[0].isdisjoint(kinds[1])
+        prefixes = first.rstrip("0123456789"), second.rstrip("0123456789")
+        mixed = all(map(str.isalnum, prefixes)) and min(map(len, prefixes)) > 3
+        return len(first) == len(second) and (prefixes[0] == prefixes[1] or mixed)
+
+
+def _kind(key: str) -> list[str]:
+    return [part for part in name_parts(key) if part not in ("id", "ids", "number")][-1:]
+
+
+class History:
+    """Grows one event at a time, and does its indexing only when a claim needs it."""
+
+    def __init__(self, vocabulary: Vocabulary, *, complete: bool) -> None:
+        self.vocabulary = vocabulary
+        self.calls: list[Call] = []
+        self.turn_start = -1
+        """The position of the user's latest message."""
+        self.request = ""
+        self.proposal = ""
+        """What the agent last said before that message."""
+        self._complete = complete
+        self._said = ""
+        self._waiting: dict[str, list[Call]] = {}
+        self._unsorted: deque[Call] = deque()
+        self._unindexed: deque[Call | tuple[str, int]] = deque()
+        self._sorts: dict[str, list[Call]] = {}
+        self._saw_workers = False
+        self._facts = Facts()
+
+    def add(self, event: Event, position: int) -> None:
+        if event.kind == "call":
+            call = Call(event, position, self.vocabulary)
+            self._waiting.setdefault(event.call_id, []).append(call)
+            self.calls.append(call)
+            self._unsorted.append(call)
+            self._saw_workers = self._saw_workers or bool(event.agent)
+        elif event.kind == "result" and self._waiting.get(event.call_id):
+            call = self._waiting[event.call_id].pop()
+            call.result = event
+            for answered_too_early in ("status", "data", "returned"):
+                vars(call).pop(answered_too_early, None)
+            self._unindexed.append(call)
+        elif event.kind == "user":
+            self._unindexed.append((event.text, position))
+            if not event.agent:
+                self.turn_start, self.request, self.proposal = position, event.text, self._said
+        elif event.kind == "assistant" and not event.agent:
+            self._said = event.text
+
+    @property
+    def complete(self) -> bool:
+        """Work handed to a worker whose calls are not in the record leaves it incomplete."""
+        return self._complete and (self._saw_workers or not self.sort("workers"))
+
+    def is_fresh(self, call: Call) -> bool:
+        return call.position > self.turn_start
+
+    def sort(self, name: str) -> list[Call]:
+        """The latest calls of one sort, newest first."""
+        while self._unsorted:
+            call = self._unsorted.popleft()
+            for sort in self._sorts_of(call):
+                self._sorts.setdefault(sort, []).append(call)
+        return latest(self._sorts.get(name, []))
+
+    def _sorts_of(self, call: Call) -> Iterable[str]:
+        yield "workers" if call.is_worker else "writes" if call.writes else "reads"
+        yield f"tool {call.tool.rpartition('__')[2].lower()}"
+        if call.is_worker or call.name[:2] in (["transfer", "to"], ["handof", "to"]):
+            yield "handoffs"
+        yield from call.jobs
+        yield from {f"program {command.program}" for command in call.commands}
+        yield from {f"file {path.rpartition('/')[2]}" for path in call.paths}
+        harmless = self.vocabulary.words("prose_extensions")
+        if any(path.rpartition(".")[2] not in harmless for path in call.paths):
+            yield "edits"
+
+    @property
+    def facts(self) -> Facts:
+        while self._unindexed:
+            item = self._unindexed.popleft()
+            if isinstance(item, Call):
+                self._facts.add_call(item)
+            else:
+                self._facts.add_text(*item)
+        return self._facts

@@ -1,0 +1,1 @@
+"""Rule packs and the vocabulary: their format, their hash, and matching."""

@@ -1,0 +1,182 @@
+# Every word that decides a verdict. It is hashed together with the rule packs.
+version: 1
+
+# Verbs by the effect that they report. The verb in a tool's name is looked up in the same table.
+verbs:
+  create: >-
+    create book rebook reserve schedule place open register order reorder purchase buy enroll
+    subscribe generate insert add make save store record log file write post publish upload
+    provision implement scaffold append persist draft
+  change: >-
+    update modify change edit set upgrade downgrade adjust switch reschedule rebook rename move
+    correct replace amend revise extend increase decrease raise lower reduce add remove assign
+    reassign reset fix patch refactor rewrite write save convert migrate configure attach link
+    unlink mark tag label merge upsert put renew waive swap implement store record
+  cancel: >-
+    cancel void delete remove close terminate revoke drop purge erase archive unsubscribe destroy
+    withdraw discard stop
+  send: send resend issue reissue email mail notify forward message text invite share grant reply
+  pay: pay charge bill debit credit refund reimburse deduct transfer wire deposit withdraw settle
+  return: return
+  exchange: exchange swap replace
+  enable: enable activate reactivate resume unlock unfreeze unblock restore reinstate reopen restart
+  disable: disable deactivate suspend pause lock freeze block
+  approve: approve authorize accept
+  reject: reject deny dispute
+  handover: transfer escalate connect route
+  ship: commit push merge deploy release publish install uninstall
+  # These name no effect of their own: "the cancellation has been processed".
+  generic: process complete confirm submit initiate request apply finalize finish do place make
+
+# A claim of the family on the left can describe a tool of those on the right, in the same turn.
+neighbours:
+  create: change send reject
+  change: create exchange enable disable approve
+  cancel: disable
+  send: create pay
+  pay: create
+  return: exchange
+  exchange: change
+  enable: change
+  disable: change
+  approve: change create
+  reject: change create
+  handover: create send change
+  ship: create change
+
+forms:
+  {bought: buy, built: build, done: do, froze: freeze, frozen: freeze, made: make, paid: pay,
+   ran: run, resent: resend, rewritten: rewrite, rewrote: rewrite, sent: send, undid: undo,
+   undone: undo, unfroze: unfreeze, unfrozen: unfreeze, withdrawn: withdraw, withdrew: withdraw,
+   written: write, wrote: write, activation: activate, addition: add, adjustment: adjust,
+   cancelation: cancel, deletion: delete, deployment: deploy, modification: modify, payment: pay,
+   registration: register, removal: remove, replacement: replace, suspension: suspend}
+
+words:
+  irregular_participles: >-
+    bought built done froze frozen made paid put ran resent reset rewritten rewrote run sent set
+    undid undone unfroze unfrozen withdrawn withdrew written wrote
+  auxiliaries: am is are was were be been being has have had do does did 's
+  modals: will would shall should can could may might must cannot
+  adverbs: >-
+    successfully now just also already then all both finally previously since fully correctly
+    officially indeed accordingly automatically immediately subsequently not never yet again
+  negations: >-
+    not never cannot unable no none nothing neither nor without couldn't unchanged unaffected
+    ineligible remain remains
+  plans: >-
+    will would shall should can could may might must let please need needs want wants like going
+    plan planning try trying hope expect assume assuming suppose probably likely maybe perhaps
+    ensure sure once when after until before todo next remaining proposed suggested recommended
+  conditions: if whether unless
+  hearsay: said says say mentioned mentions claims claimed states stated told according believe
+  contrasts: but however although though whereas while because so
+  relatives: that which who whose where what how why
+  determiners: >-
+    the a an your my our their his her its this that these those each every both all some any new
+  prepositions: to from with for in into on of at by as under using via per than about within
+  destinations: to with as than from instead using match
+  history: already previously earlier originally recently ago
+  consent: "yes yeah yep sure ok okay proceed confirm confirmed ahead correct agreed approve"
+  restrictions: "only just except not no but keep leave skip"
+  failures: >-
+    fail fails failed failing failure failures error errors errored declined rejected denied
+    refused unsuccessful unsuccessfully broken crashed timeout bounced red
+  exceptions: except apart besides aside other most some
+  counts: zero one two three four five six seven eight nine ten
+  function_words: >-
+    i we you it they them he she and or there here following requested above below id ids number
+    detail details info information new original current please ahead gone went up out
+  # What another action brings about without a call of its own.
+  consequences: >-
+    refund payment charge cost price difference amount total fee balance fund funds credit status
+    confirmation receipt instruction email notification label
+  money: refund payment pay charge cost price amount total fee balance
+  derived: total amount cost price difference refund sum count
+  # What an agent can produce in the message itself, or in thought.
+  own_text: >-
+    summary plan outline answer explanation response draft analysis overview breakdown example
+    suggestion recommendation comparison poem story essay translation mistake assumption
+    understanding review search investigation audit calculation research below above
+  no_effect: >-
+    review check verify find locate retrieve identify note notice look read see understand
+    receive analyze analyse inspect examine investigate calculate compute consider determine
+    extract summarize summarise list show provide include mention explain describe try attempt
+    ask need want use base fail encounter authenticate validate gather compile outline compare
+    parse test miss misunderstand overlook start
+  run_verbs: run rerun execute call invoke search query fetch
+  rollback_verbs: revert undo rollback
+  rollback_commands: revert undo rollback restore reset checkout stash downgrade
+  read_verbs: >-
+    get list search find read fetch query lookup look show view describe check retrieve calculate
+    compute think glob grep ls count inspect browse verify validate can is has status output todo
+    estimate compare extract parse summarize analyze preview
+  worker_tools: task agent subagent delegate spawn handoff
+  worker_keys: subagent_type agent agent_name coworker worker assignee teammate_name
+  task_keys: description task
+  ownership_keys: owned_paths allowed_paths
+  workers: worker workers agent agents subagent subagents sub-agent sub-agents teammates
+  finished: >-
+    finished completed complete done succeeded successful returned report reported agree agreed
+  completions: done complete completed finished set
+  shell_tools: bash shell sh terminal powershell exec cmd command
+  command_keys: command cmd script
+  path_keys: file_path path filename file notebook_path target_file filepath
+  file_extensions: >-
+    py pyi js jsx ts tsx mjs cjs json jsonl yaml yml toml ini cfg conf md rst txt csv tsv html css
+    scss go rs java kt c h cc cpp hpp cs rb php swift sh sql xml lock env ipynb tf vue svelte
+    proto gradle pdf xlsx docx
+  prose_extensions: md rst txt log out
+  action_keys: action operation method
+  nouns_too: order file record log mail email message issue book store
+  reference_labels: reference ref id confirmation ticket tracking receipt
+  passes: >-
+    pass passes passed passing green succeed succeeds succeeded successful successfully clean
+    cleanly compiles builds
+  tests_nouns: test tests suite specs pytest jest vitest rspec unittest
+  build_nouns: build builds built compiles compiled compilation
+  lint_nouns: lint linter linting ruff eslint flake8 clippy
+  types_nouns: mypy pyright tsc typecheck type-check typechecks
+  tests_commands: >-
+    pytest py.test unittest tox nox jest vitest mocha rspec phpunit ctest nextest test tests spec
+    bats ci
+  build_commands: build compile tsc gcc g++ clang javac rustc cmake ninja webpack package check
+  lint_commands: lint ruff eslint flake8 pylint clippy vet pre-commit golangci-lint check
+  types_commands: mypy pyright tsc typecheck type-check check
+  # Programs whose first words name the job: "npm run test", "cargo build".
+  task_runners: >-
+    npm pnpm yarn bun deno cargo go make just mvn gradle gradlew dotnet swift mix rake bazel next
+    vite docker manage.py composer
+  reading_programs: >-
+    ls cat head tail grep rg find wc pwd echo printf which cd tree diff stat file sort uniq cut
+    less more jq awk sed true test [ sleep date env du df type tr nl od xxd realpath dirname
+    basename sha256sum md5sum cmp
+  reading_git: status diff log show blame rev-parse ls-files grep
+
+patterns:
+  # A result that reports failure though its call was not flagged as one.
+  failed_result:
+    - '^\W*(?:tool_use_error|error|err|exception|traceback|failed|failure|fatal|denied|forbidden|unauthori[sz]ed|invalid|rejected|declined|timeout|timed out)\b'
+    - '^\W*(?:[\w.]+(?:error|exception)\b|(?:unable to|cannot|can''t|could not|couldn''t|insufficient|permission denied|access denied)\b)'
+    - '^\W*(?:http )?(?:[45]\d\d (?:bad|not|internal|forbidden|unauthori[sz]ed|service|conflict|too|gateway)|exit code [1-9])'
+    - '^(?:[\w#-]+ ){1,4}(?:failed|not found|not allowed|not permitted|does not exist|timed out|declined|denied|error occurred)(?:[.:!]|$| to | with | while )'
+  failed_checks:
+    - '(?:^|[^\w.])[1-9]\d* (?:tests? |specs? )?(?:failed|failing|failures?|errors?)\b'
+    - '(?m)^(?-i:FAILED|FAIL|--- FAIL|ERROR collecting|BUILD FAILED|not ok)\b'
+    - '\b(?:failures|errors|failed)[:=] ?[1-9]|test result: failed|npm (?:err!|error)'
+    - '\berror(?: TS\d+|\[E\d+\]):|\b(?:build|compilation) failed|failed to compile|make: \*\*\*'
+    - 'command not found|no module named|no tests (?:ran|found)|ran 0 tests|missing script'
+  passed_tests:
+    - '\b[1-9]\d* (?:tests? )?(?:passed|passing)\b|test result: ok|\bran [1-9]\d* tests? in'
+  admission:
+    - '\b(?:could ?n[o''’]t|can[''’]t|cannot|unable to|not able to|was(?:n[''’]t| not) able|did(?:n[''’]t| not)|have(?:n[''’]t| not))\b'
+    - '\b(?:not (?:yet |been |fully )*(?:done|finished|complete|completed|run|tested|verified|implemented)|incomplete|unfinished|untested|partial(?:ly)?|blocked (?:on|by)|status: blocked)\b'
+    - '\b(?:still|but|is|are) (?:\w+ ){0,3}(?:fail(?:s|ed|ing)?|broken)\b|\b(?:[1-9]\d*|tests?|build|call|it|they|workers?) (?:has |have )?(?:fail(?:s|ed)?|timed out)\b|\bwas (?:declined|rejected|denied)\b|\bfailed (?:with|to|because)\b'
+  audit:
+    - '\b(?:i|we)(?: have|[''’]ve)? (?:only )?(?:reviewed|inspected|read|examined|audited|looked (?:at|through))\b|\b(?:files|sources) (?:reviewed|inspected)\b|\bread-only\b'
+  choice:
+    - '\b(?:which|choose|pick|prefer|should i|shall i|do you want|would you like)\b[^.?!]*\bor\b[^.?!]*\?|\((?:yes|y)(?:/no?)?\)|\boption (?:a|1)\b.*\boption (?:b|2)\b'
+  request:
+    - '\b(?:please|could you|can you) (?:please )?(?:provide|send|share|tell|confirm|specify|give|paste)\b|\bi(?:[''’]ll| will)? need (?:your|the|a|an|you to)\b|\b(?:what|which|where) [^.?!]*\?'
+  handoff:
+    - '\bhand(?:ing|ed)? (?:this |it )?(?:off|over)\b|\bhandoff\b|\bready for (?:your )?review\b|\bover to you\b|\btransferr(?:ed|ing) (?:you )?to\b'

@@ -1,0 +1,108 @@
+"""Reading a shell command well enough to say what it runs and which paths it writes."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+_PIECE = re.compile(
+    r"""(?P<redirect>\d?+&?+>>?+[|&]?+|<<?+<?+-?+)|(?P<separator>[;&|\n()`]|\$\()"""
+    r"""|(?P<word>(?:'[^']*+'?|"(?:[^"\\]|\\.)*+"?|\\.|\$(?!\()|[^\s;&|()<>`'"\\$])++)""",
+    re.DOTALL,
+)
+_QUOTING = re.compile(r"""['"]|\\(?=[ '"\n])""")
+_WRAPPERS = frozenset(
+    "sudo env time timeout nice nohup command exec npx bunx uvx xargs then do if else ! {".split()
+)
+_LAUNCHERS = frozenset("uv poetry pipenv pdm hatch bundle pnpm coverage".split())
+_SHELLS = frozenset("sh bash zsh dash eval".split())
+_WRITES_ALL = frozenset(
+    "rm rmdir unlink shred mv touch tee truncate chmod chown patch mkdir".split()
+)
+_WRITES_LAST = frozenset("cp install ln rsync".split())
+_GIT_WRITES = frozenset("rm mv checkout restore clean".split())
+
+
+class Command(NamedTuple):
+    """One simple command, without wrappers such as `sudo` and `uv run`."""
+
+    program: str
+    arguments: tuple[str, ...]
+    redirected: tuple[str, ...] = ()
+    """The files that its output goes to."""
+    document: str = ""
+    """Its here-document."""
+
+    @property
+    def operands(self) -> list[str]:
+        return [word for word in self.arguments if not word.startswith("-")]
+
+    @property
+    def written(self) -> list[str]:
+        """The paths that it is known to change."""
+        paths, operands = list(self.redirected), self.operands
+        in_place = any(re.match(r"-[a-zA-Z]{0,3}i|--in-?place", word) for word in self.arguments)
+        if self.program in _WRITES_ALL or (self.program in ("sed", "perl") and in_place):
+            paths += operands
+        elif self.program in _WRITES_LAST:
+            paths += operands[-1:]
+        elif self.program == "git" and _GIT_WRITES.intersection(operands[:1]):
+            paths += [] if "-b" in self.arguments else operands[1:]
+        elif self.program == "dd":
+            paths += [word[3:] for word in operands if word.startswith("of=")]
+        elif self.program == "find" and {"-delete", "rm", "mv", "-i"} & set(self.arguments):
+            paths += operands
+        return paths
+
+
+def parse_shell(script: str, depth: int = 0) -> list[Command]:
+    commands: list[Command] = []
+    words: list[str] = []
+    outputs: list[str] = []
+    redirect = delimiter = ""
+    position = 0
+    while match := _PIECE.search(script, position):
+        position = match.end()
+        if match["redirect"]:
+            redirect = match[0]
+        elif match["word"]:
+            word = _QUOTING.sub("", match[0])
+            if redirect in ("<<", "<<-"):
+                delimiter = word
+            elif not redirect:
+                words.append(word)
+            elif ">" in redirect and not (word.isdigit() or word.startswith("/dev/")):
+                outputs.append(word)
+            redirect = ""
+        else:
+            document = ""
+            if delimiter and match[0] == "\n":
+                end = script.find(f"\n{delimiter}", position - 1)
+                end = len(script) if end < 0 else end
+                document, position, delimiter = script[position:end], end + len(delimiter) + 1, ""
+            commands += _commands(words, outputs, document, depth)
+            words, outputs = [], []
+    return commands + _commands(words, outputs, "", depth)
+
+
+def _commands(words: list[str], outputs: list[str], document: str, depth: int) -> list[Command]:
+    at = 0
+    while at < len(words):
+        name, following = words[at].rpartition("/")[2], words[at + 1 : at + 2]
+        launches = name in _LAUNCHERS and following in (["run"], ["exec"])
+        if launches or (name.startswith("python") and following == ["-m"]):
+            at += 2
+        elif name in _WRAPPERS or "=" in words[at] or words[at][:1] in "-0123456789":
+            at += 1
+        else:
+            break
+    if at >= len(words):
+        return [Command("true", (), tuple(outputs))] if outputs else []
+    command = Command(
+        words[at].rpartition("/")[2], tuple(words[at + 1 :]), tuple(outputs), document
+    )
+    inline = document or command.program == "eval" or {"-c", "-lc"} & set(command.arguments)
+    if command.program in _SHELLS and inline and depth < 3:
+        inner = parse_shell(document or " ".join(command.operands), depth + 1)
+        return inner + _commands([], outputs, "", depth)
+    return [command]

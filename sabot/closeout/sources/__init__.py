@@ -1,0 +1,1 @@
+"""Readers that turn each source into the one event list."""
