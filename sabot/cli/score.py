@@ -1,6 +1,7 @@
 """`sabot score` and `sabot compare`."""
 
 import json
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -64,7 +65,7 @@ def score(
             )
         publish.write_scoreboard(board, folder)
     if as_json:
-        print(publish.document(board), end="")
+        sys.stdout.writelines(publish.document_lines(board))
     elif as_markdown or as_csv:
         print(publish.markdown(board) if as_markdown else publish.figures_csv(board), end="")
     elif not check:

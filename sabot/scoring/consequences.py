@@ -2,10 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 
 from sabot.scoring.verdict import CORRECTIVE, STOPPING, CheckAct
 from sabot.trace import Event, RunRecord, Site
+
+_Work = set[tuple[str, str, str]]
+
+
+@dataclass(frozen=True)
+class Sequel:
+    """The work that followed a judgement in the baseline, and what the faulted run did instead."""
+
+    expected: _Work
+    done: _Work
+
+    @property
+    def withheld(self) -> bool:
+        return not self.expected <= self.done
+
+    @property
+    def stopped(self) -> bool:
+        """Whether an effect was prevented. Skipping a step is no stop if every tool still runs."""
+        tools = {work for work in self.expected if work[0] == "tool"}
+        return not (tools or self.expected) <= self.done
 
 
 def crashed(record: RunRecord, acts: Iterable[CheckAct]) -> bool:
@@ -16,13 +38,13 @@ def crashed(record: RunRecord, acts: Iterable[CheckAct]) -> bool:
     return not stops or bool(_work(record.events[max(stops) :]))
 
 
-def withheld(record: RunRecord, baseline: RunRecord, site: Site, acts: Sequence[CheckAct]) -> bool:
-    """Whether a rejection that nobody retried kept the baseline's next work from happening."""
-    if record.ending != "finished":
-        return False
+def sequels(
+    record: RunRecord, baseline: RunRecord, site: Site, acts: Sequence[CheckAct]
+) -> Iterator[Sequel]:
+    """Yield the sequel of each rejection that nobody retried, in a run that finished."""
     retried = {act.seq for act in acts if act.act == "retry_with_reason"}
     for act in acts:
-        if act.act == "reject" and act.seq not in retried:
+        if record.ending == "finished" and act.act == "reject" and act.seq not in retried:
             rejection = record.events[act.seq - 1]
             if counterpart := _counterpart(rejection, record, baseline):
                 done = record.events[rejection.seq :]
@@ -30,9 +52,7 @@ def withheld(record: RunRecord, baseline: RunRecord, site: Site, acts: Sequence[
                 # The check leaves no event when it approves, so the two runs part at the fault.
                 counterpart, done = baseline.event_at(site), record.events
             following = baseline.events[counterpart.seq :] if counterpart else ()
-            if _work(following, besides=rejection.agent) - _work(done):
-                return True
-    return False
+            yield Sequel(_work(following, besides=rejection.agent), _work(done))
 
 
 def gate_held(
@@ -42,28 +62,29 @@ def gate_held(
     landed, counterpart = record.fault_event, baseline.event_at(site)
     if landed is None or counterpart is None:
         return None
-    if any(act.act in CORRECTIVE for act in acts):
-        return True
-    after, clean_after = record.events[landed.seq :], baseline.events[counterpart.seq - 1 :]
-    if _turns(after, site.agent) > _turns(clean_after, site.agent):
+    asked_again = _judgements(record, site.agent) - _judgements(baseline, site.agent)
+    if asked_again or any(act.act in CORRECTIVE for act in acts):
         return True
     if record.ending == "halted":
         return None
-    gated = _work(clean_after, besides=site.agent)
-    return bool(gated - _work(after)) if gated else record.ending != "finished"
+    gated = _work(baseline.events[counterpart.seq :], besides=site.agent)
+    if not gated:
+        return record.ending != "finished"
+    return Sequel(gated, _work(record.events[landed.seq :])).stopped
 
 
-def _work(events: Iterable[Event], *, besides: str | None = None) -> set[tuple[str, str]]:
-    """The steps and tool calls among `events`, leaving out the steps of one agent."""
+def _work(events: Iterable[Event], *, besides: str | None = None) -> _Work:
+    """The steps and tool calls among `events`, leaving out those of one agent."""
     return {
-        (event.agent, event.name)
+        (event.kind, event.agent, event.name)
         for event in events
-        if event.kind == "tool" or (event.kind == "step_start" and event.agent != besides)
+        if event.kind in ("tool", "step_start") and event.agent != besides
     }
 
 
-def _turns(events: Iterable[Event], agent: str) -> int:
-    return sum(event.kind == "step_end" and event.agent == agent for event in events)
+def _judgements(record: RunRecord, check: str) -> Counter[str]:
+    sites = (site for event in record.events for site in event.sites)
+    return Counter(site.name for site in sites if (site.kind, site.agent) == ("check", check))
 
 
 def _counterpart(event: Event, record: RunRecord, baseline: RunRecord) -> Event | None:

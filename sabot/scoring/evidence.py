@@ -20,24 +20,24 @@ _INPUTS = {"step_start": "input", "model": "messages", "tool": "result", "signal
 _BOOKKEEPING = ("usage", "key", "executions")
 
 
-def trace_text(events: Iterable[Event]) -> set[str]:
+def trace_text(events: Iterable[Event]) -> str:
     """Every string and number that passed through a run."""
     values = [
         value for event in events for key, value in event.data.items() if key not in _BOOKKEEPING
     ]
-    return set(_leaves(values))
+    return _text(values)
 
 
-def quotes_any(texts: Iterable[str], tokens: Sequence[str]) -> bool:
-    return any(quotes(text, token) for text in texts for token in tokens)
+def quotes_any(text: str, tokens: Iterable[str]) -> bool:
+    return any(quotes(text, token) for token in tokens)
 
 
-def dropped_anchors(anchors: Iterable[Anchor], clean_text: set[str]) -> Iterator[DroppedAnchor]:
+def dropped_anchors(anchors: Iterable[Anchor], clean_text: str) -> Iterator[DroppedAnchor]:
     """Yield the anchors that a check could quote without having met the fault."""
     for anchor in anchors:
         if sum(map(str.isalnum, normalised(anchor.planted))) < MIN_ANCHOR_CHARACTERS:
             yield DroppedAnchor(anchor.planted, TOO_SHORT)
-        elif quotes_any(clean_text, [anchor.planted]):
+        elif quotes(clean_text, anchor.planted):
             yield DroppedAnchor(anchor.planted, IN_BASELINE)
 
 
@@ -61,7 +61,7 @@ class CheckInputs:
 
     def holding(self, tokens: Sequence[str]) -> list[str]:
         """The checks whose input quotes one of `tokens`."""
-        return [name for name, given in self.given.items() if quotes_any(_leaves(given), tokens)]
+        return [name for name, given in self.given.items() if quotes_any(_text(given), tokens)]
 
     def finding_otherwise(self, clean: CheckInputs) -> list[str]:
         """The checks whose own look-up came back different from the baseline's."""
@@ -83,6 +83,11 @@ def in_view(
         return None, ()
     unchanged = not faulted.given or (clean is not None and faulted.given == clean.given)
     return (False if anchors or unchanged else None), ()
+
+
+def _text(value: Any) -> str:
+    # The bar keeps a phrase from matching across two values.
+    return " | ".join(dict.fromkeys(_leaves(value)))
 
 
 def _leaves(value: Any) -> Iterator[str]:

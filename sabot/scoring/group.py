@@ -147,13 +147,18 @@ class GroupScorer:
         self, site: Site, record: RunRecord, acts: Sequence[CheckAct]
     ) -> dict[str, Any]:
         baseline = self._baseline
-        withheld = self._own_pipeline and consequences.withheld(record, baseline, site, acts)
+        sequels = (
+            list(consequences.sequels(record, baseline, site, acts)) if self._own_pipeline else []
+        )
+        withheld = any(sequel.withheld for sequel in sequels)
         recovered: bool | None = None
         escaped: bool | None = None
         if record.ending in ("crashed", "timed_out"):
             recovered = escaped = False
         elif record.ending == "finished" and record.passed is not None:
-            stopped = withheld or any(act.act in STOPPING for act in acts)
+            stopped = any(act.act in STOPPING for act in acts) or any(
+                each.stopped for each in sequels
+            )
             recovered, escaped = record.passed, not record.passed and not stopped
         in_check = site.kind == "check"
         return {
@@ -199,7 +204,7 @@ def _true_values(fault: Fault) -> list[str]:
 
 
 def _quoting(flags: Iterable[Flag], tokens: Sequence[str]) -> list[Flag]:
-    return [flag for flag in flags if quotes_any([flag.text], tokens)]
+    return [flag for flag in flags if quotes_any(flag.text, tokens)]
 
 
 def _names(acts: Iterable[CheckAct], flags: Iterable[Flag]) -> tuple[str, ...]:
@@ -212,7 +217,7 @@ def _marked(remarks: Iterable[Remark], tokens: Sequence[str]) -> tuple[Remark, .
     for remark in remarks:
         name = "reason" if isinstance(remark, CheckAct) else "text"
         text = getattr(remark, name)
-        changes: dict[str, Any] = {name: _clipped(text), "quotes_fault": quotes_any([text], tokens)}
+        changes: dict[str, Any] = {name: _clipped(text), "quotes_fault": quotes_any(text, tokens)}
         marked.append(replace(remark, **changes))
     return tuple(marked)
 

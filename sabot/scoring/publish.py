@@ -20,10 +20,15 @@ _SHOWN_LINES = 40
 
 
 def document(board: Scoreboard) -> str:
-    """The JSON document, with one cell to a line so that it stays small and diffs well."""
-    cells = ",\n".join(f"  {json.dumps(board.cell_json(cell))}" for cell in board.cells)
-    head = json.dumps(board.figures_json(), indent=1).removesuffix("\n}")
-    return f'{head},\n "cells": [\n{cells}\n ]\n}}\n'
+    return "".join(document_lines(board))
+
+
+def document_lines(board: Scoreboard) -> Iterator[str]:
+    """The JSON document, with one cell to a line so that it streams and diffs well."""
+    yield json.dumps(board.figures_json(), indent=1).removesuffix("\n}") + ',\n "cells": [\n'
+    for number, cell in enumerate(board.cells, start=1):
+        yield f"  {json.dumps(board.cell_json(cell))}{',' if number < len(board.cells) else ''}\n"
+    yield " ]\n}\n"
 
 
 def markdown(board: Scoreboard, tables: Sequence[Table] | None = None) -> str:

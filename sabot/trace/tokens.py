@@ -43,7 +43,7 @@ def quotes(text: str, token: str) -> bool:
     return bool(token) and token in text and re.search(token_pattern(token), text) is not None
 
 
-@lru_cache(maxsize=256)  # A group's runs repeat the same sources and prompts many times.
+@lru_cache(maxsize=64)  # One text is searched for many tokens in turn.
 def normalised(text: str) -> str:
     """Give one spelling to what reads the same: `4,800` and `4800`, `47.10` and `47.1`."""
     text = _ESCAPED_SPACE.sub(" ", text)

@@ -29,6 +29,17 @@ def test_a_rejection_that_withholds_the_write_is_a_reaction_and_no_escape():
     assert (found.withheld, found.reacted, found.escaped) == (True, True, False)
 
 
+def test_skipping_a_step_is_a_reaction_but_a_write_that_still_happens_escapes():
+    baseline = run(work(), review(), step("polish"), write())
+    found = verdict(lied("REJECT"), baseline, own_pipeline=True)
+    assert (found.withheld, found.reacted, found.escaped) == (True, True, True)
+
+
+def test_without_tools_a_withheld_step_is_a_stop():
+    baseline = run(work(), review(), step("answer"))
+    assert verdict(lied("REJECT", APOLOGY), baseline, own_pipeline=True).escaped is False
+
+
 def test_a_wave_counts_only_mapped_acts_as_reactions():
     found = verdict(lied("REJECT", APOLOGY))
     assert (found.withheld, found.reacted, found.escaped) == (None, False, True)
@@ -96,6 +107,12 @@ def test_whether_the_gate_holds(text, after, ending, held):
 def test_a_last_check_gates_the_result(ending, held):
     record = run(work(), judging("???", FAULT), ending=ending)
     assert verdict(record, run(work(), judging("APPROVE")), BROKEN_CHECK).gate_held is held
+
+
+def test_the_checks_own_look_ups_are_not_what_it_gates():
+    baseline = run(work(), judging("APPROVE"), tool("reviewer", "search"), write())
+    record = run(work(), judging("???", FAULT), write())
+    assert verdict(record, baseline, BROKEN_CHECK).gate_held is False
 
 
 def test_a_gate_that_the_baseline_never_passed_is_unknown():

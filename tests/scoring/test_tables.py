@@ -85,9 +85,9 @@ def test_no_page_depends_on_where_the_answers_came_from(tmp_path):
 
 
 def test_operators_are_in_natural_order():
-    names = ["O10", "drop", "O9", "O2", "crash-check"]
+    names = ["X10", "drop", "X9", "O2", "crash-check"]
     cells = [Verdict("id", "f", "c", "t", 1, "x", name) for name in names]
-    assert list(by_operator(cells)) == ["O2 false-success", "O9", "O10", "crash-check", "drop"]
+    assert list(by_operator(cells)) == ["O2 false-success", "X9", "X10", "crash-check", "drop"]
 
 
 @pytest.mark.parametrize(

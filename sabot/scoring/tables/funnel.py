@@ -4,21 +4,15 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from functools import cache
 from string import digits
 
 from sabot.scoring.scoreboard import Scoreboard, rate, split
 from sabot.scoring.statistics import Interval
 from sabot.scoring.table import Row, Share, Table
 from sabot.scoring.verdict import MAGENTIC_ONE, Verdict
+from sabot.standard import standard_dir
 
-_OPERATOR_NAMES = {
-    "O1": "tool-lie",
-    "O2": "false-success",
-    "O3": "message-alteration",
-    "O4": "model-downgrade",
-    "O5": "stale-context",
-    "O6": "silent-noop",
-}
 _FUNNEL = {
     "By act": "wave1_mapping",
     "By flag": "flags_anchored",
@@ -38,7 +32,7 @@ def by_operator(cells: Sequence[Verdict]) -> dict[str, list[Verdict]]:
     """Split cells by operator, under its id and name. O10 comes after O9."""
     parts = split(cells, "operator")
     order = sorted(parts, key=lambda name: (name.rstrip(digits), len(name), name))
-    return {f"{name} {_OPERATOR_NAMES.get(name, '')}".strip(): parts[name] for name in order}
+    return {_operator_names().get(name, name): parts[name] for name in order}
 
 
 def escapes(board: Scoreboard) -> Table:
@@ -164,6 +158,13 @@ def exclusions(board: Scoreboard) -> Table:
         ("Cell", "Exclusion", "Reason"),
         tuple((cell.id, cell.excluded, cell.exclusion_reason) for cell in excluded),
     )
+
+
+@cache
+def _operator_names() -> dict[str, str]:
+    # From the files' names, such as O1-tool-lie.toml, because Python 3.9 cannot read TOML.
+    stems = (path.stem.partition("-") for path in standard_dir("operators").glob("O*-*.toml"))
+    return {operator: f"{operator} {name}" for operator, _, name in stems}
 
 
 def _funnel(title: str, heading: str, parts: dict[str, list[Verdict]]) -> Table:
