@@ -4,18 +4,20 @@ import json
 
 import orjson
 
-from sabot.trace.masking import mask, mask_json
+from sabot.trace.masking import mask_json
 
 
 def encode(data: object, *, indent: bool = False) -> bytes:
+    return encode_masked(mask_json(data), indent=indent)
+
+
+def encode_masked(data: object, *, indent: bool = False) -> bytes:
+    """Encode data whose secrets have been masked already."""
     options = orjson.OPT_NON_STR_KEYS
     if indent:
         options |= orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE
     try:
-        content = orjson.dumps(data, option=options)
+        return orjson.dumps(data, option=options)
     except orjson.JSONEncodeError:
         # Half a surrogate pair, as in a reply cut inside an emoji, which only `json` can escape.
-        return json.dumps(mask_json(data)).encode()
-    text = content.decode()
-    # Masking the text itself could swallow the backslash of an escape, so it only looks.
-    return content if mask(text) == text else orjson.dumps(mask_json(data), option=options)
+        return json.dumps(data).encode()

@@ -1,14 +1,14 @@
-"""A run in flight as the main process sees it: its clock, its calls and its events so far."""
+"""A run in flight as the main process sees it: its clock and its calls."""
 
 import uuid
 from dataclasses import dataclass, field
 
 from sabot.engine.encoding import encode
+from sabot.engine.journal import Journal
 from sabot.engine.messages import Finished
 from sabot.engine.subject import Job
 from sabot.models.gateway import Claim, Failure, Permit, Reply, Stop, Wait
-from sabot.trace import Ending, Event, RunRecord
-from sabot.trace.fields import Json
+from sabot.trace import Ending, RunRecord
 
 _LONGEST_CALL = 30 * 60.0
 """Longer than any SDK waits, so a call this old was left open by a run that then hung."""
@@ -26,8 +26,8 @@ class Flight:
     """Its own time, without its waits for a model."""
     live_calls: int = 0
     replayed_calls: int = 0
-    events: list[Json] = field(default_factory=list)
-    outage: str | None = None
+    journal: Journal = field(default_factory=Journal)
+    """Filled in if its process ends before it does."""
     stop: Stop | None = None
     overrun: str | None = None
     """Which limit it passed."""
@@ -64,13 +64,13 @@ class Flight:
 
     def cut_short(self, ending: Ending, error: str) -> Finished:
         """Report what the worker no longer can."""
-        if self.outage:
-            ending, error = "run_error", self.outage
+        if self.journal.outage:
+            ending, error = "run_error", self.journal.outage
         record = RunRecord(
             id=self.job.id,
             ending=ending,
             passed=None if ending == "run_error" else False,
-            events=tuple(map(Event.from_json, self.events)),
+            events=self.journal.events,
             error=error,
             live_calls=self.live_calls,
             replayed_calls=self.replayed_calls,

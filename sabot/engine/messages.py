@@ -1,14 +1,12 @@
 """All that passes between the main process and a worker, over the worker's own pipes."""
 
-import pickle
-from dataclasses import dataclass
-from typing import IO, Any
+from dataclasses import dataclass, field
 
+from sabot.engine.journal import Journal
 from sabot.engine.subject import Job
 from sabot.errors import SabotError
 from sabot.models.gateway import Claim, Failure, Permit, Reply, Stop, Wait
 from sabot.models.spec import Routes
-from sabot.trace.fields import Json
 
 
 @dataclass(frozen=True)
@@ -46,15 +44,6 @@ class Question:
     outcome: Reply | Failure | None = None
 
 
-@dataclass(frozen=True)
-class Happened:
-    """An event, masked and sent at once in case its run has to be killed."""
-
-    caller: str
-    event: Json
-    outage: str | None
-
-
 @dataclass(frozen=True, kw_only=True)
 class Finished:
     caller: str
@@ -77,20 +66,8 @@ class Exited:
     """Negative for a signal, and None if its machine was lost."""
     output: str = ""
     """The end of its standard error."""
+    journals: dict[str, Journal] = field(default_factory=dict)
 
 
 Order = Attach | Start | Answer
-Report = Ready | Question | Happened | Finished | Failed | Exited
-
-
-def send(pipe: IO[bytes], message: Order | Report) -> None:
-    content = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
-    pipe.write(len(content).to_bytes(8) + content)
-    pipe.flush()
-
-
-def receive(pipe: IO[bytes]) -> Any:
-    """Return the next message, or None once the other end is gone."""
-    size = int.from_bytes(pipe.read(8))
-    content = pipe.read(size)
-    return pickle.loads(content) if content and len(content) == size else None
+Report = Ready | Question | Finished | Failed | Exited

@@ -13,14 +13,16 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import IO, Protocol, cast
 
-from sabot.engine import messages, reaper
+from sabot.engine import frames, reaper
+from sabot.engine.journal import read_journals
 from sabot.engine.messages import Exited, Order, Report
 
 _BOOT = """
 import sys
-sys.path[:], sys.argv[1:] = sys.argv[1:], []
+scratch, *sys.path[:] = sys.argv[1:]
+del sys.argv[1:]
 from sabot.engine.worker import main
-main()
+main(scratch)
 """
 _DEFAULT_ENVIRONMENT = {
     "OPENBLAS_NUM_THREADS": "1",
@@ -70,7 +72,7 @@ class WorkerProcess:
         self._orders: SimpleQueue[Order | None] = SimpleQueue()
         self._scratch = Path(tempfile.mkdtemp(prefix="sabot-worker-"))
         self._process = _spawn(
-            ["-c", _BOOT, *map(str, sys.path)],
+            ["-c", _BOOT, str(self._scratch), *map(str, sys.path)],
             subprocess.PIPE,
             {**_DEFAULT_ENVIRONMENT, **os.environ, "CREWAI_STORAGE_DIR": str(self._scratch)},
         )
@@ -95,11 +97,11 @@ class WorkerProcess:
         """In a thread of its own, because a hung worker lets its pipe fill."""
         with suppress(OSError), cast(IO[bytes], self._process.stdin) as pipe:
             for order in iter(self._orders.get, None):
-                messages.send(pipe, order)
+                frames.send(pipe, order)
 
     def _read_reports(self) -> None:
         with cast(IO[bytes], self._process.stdout) as pipe:
-            while report := messages.receive(pipe):
+            while report := frames.receive(pipe):
                 self._deliver(report)
 
     def _read_output(self) -> None:
@@ -115,10 +117,11 @@ class WorkerProcess:
         self.close()
         with self._reaper:
             self._reaper.kill()
+        journals = read_journals(self._scratch)
         shutil.rmtree(self._scratch, ignore_errors=True)
         for relay in self._relays:
             relay.join(timeout=2)  # A daemon that a pipeline forked may hold the pipe for ever.
-        self._deliver(Exited(code, self._output.decode(errors="replace")))
+        self._deliver(Exited(code, self._output.decode(errors="replace"), journals))
 
 
 def _spawn(

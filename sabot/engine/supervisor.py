@@ -16,7 +16,6 @@ from sabot.engine.messages import (
     Exited,
     Failed,
     Finished,
-    Happened,
     Question,
     Ready,
     Report,
@@ -96,9 +95,6 @@ class Supervisor:
 
     def _handle(self, worker: Worker, report: Report) -> None:
         match report:
-            case Happened() if flight := worker.flights.get(report.caller):
-                flight.events.append(report.event)
-                flight.outage = report.outage
             case Question():
                 worker.link.send(Answer(report.number, self._answer(worker, report)))
             case Finished() if report.caller in worker.flights:
@@ -142,6 +138,7 @@ class Supervisor:
             )
         for flight in worker.flights.values():
             self._broker.release(flight.caller)
+            flight.journal = exited.journals.get(flight.caller, flight.journal)
             if worker.ending:
                 # Several hung runs in one worker would otherwise each restart the others' clocks.
                 slow = flight.seconds > self._settings.time_limit / 2

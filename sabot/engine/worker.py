@@ -7,24 +7,23 @@ import pickle
 import sys
 import threading
 import traceback
-from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, NoReturn
 
-from sabot.engine import messages
-from sabot.engine.encoding import encode
+from sabot.engine import frames
+from sabot.engine.encoding import encode_masked
 from sabot.engine.execute import attached, attempt
-from sabot.engine.messages import Answer, Failed, Finished, Happened, Question, Ready, Report, Start
+from sabot.engine.journal import JournaledRun
+from sabot.engine.messages import Answer, Failed, Finished, Question, Ready, Report, Start
 from sabot.engine.reaper import kill_tree
 from sabot.engine.subject import Subject
 from sabot.errors import IncompleteError, SabotError, UsageError
 from sabot.models.gateway import Claim, Failure, Permit, Reply, Stop, Wait
 from sabot.models.seam import bind
 from sabot.models.spec import Routes
-from sabot.operators.live import LiveRun
 from sabot.operators.values import describe_error
-from sabot.trace import Event, EventKind, Fault, Site
 from sabot.trace.masking import mask
 
 
@@ -43,10 +42,10 @@ class _Channel:
 
     def send(self, report: Report) -> None:
         with self._lock, suppress(BrokenPipeError):
-            messages.send(self._reports, report)
+            frames.send(self._reports, report)
 
     def next_order(self) -> Any:
-        while isinstance(order := messages.receive(self._orders), Answer):
+        while isinstance(order := frames.receive(self._orders), Answer):
             self._questions.pop(order.question).put(order.value)
         return order
 
@@ -68,24 +67,12 @@ class _Channel:
         return answer.get()
 
 
-class _WatchedRun(LiveRun):
-    def __init__(self, fault: Fault | None, watch: Callable[[Event], None]) -> None:
-        super().__init__(fault)
-        self._watch = watch
-
-    def record(
-        self, kind: EventKind, agent: str, name: str, sites: tuple[Site, ...] = (), /, **data: Any
-    ) -> None:
-        with self._lock:
-            super().record(kind, agent, name, sites, **data)
-            self._watch(self._events[-1])
-
-
 class _Worker:
-    def __init__(self, channel: _Channel, subject: Subject, routes: Routes) -> None:
+    def __init__(self, channel: _Channel, subject: Subject, routes: Routes, scratch: Path) -> None:
         self._channel = channel
         self._subject = subject
         self._routes = routes
+        self._scratch = scratch
         self._alone: SimpleQueue[Start | None] = SimpleQueue()
 
     def serve(self) -> None:
@@ -111,26 +98,23 @@ class _Worker:
 
     def _run(self, start: Start) -> None:
         try:
-            report: Report = self._attempt(start)
+            run = JournaledRun(start.job.fault, self._scratch, start.caller)
+            self._channel.send(self._attempt(start, run))
+            run.discard_journal()
         except BaseException as error:
-            report = _failure(error, f"Recording {start.job.id}")
-        self._channel.send(report)
+            self._channel.send(_failure(error, f"Recording {start.job.id}"))
 
-    def _attempt(self, start: Start) -> Finished:
+    def _attempt(self, start: Start, run: JournaledRun) -> Finished:
         job, caller, channel = start.job, start.caller, self._channel
-
-        def report(event: Event) -> None:
-            channel.send(Happened(caller, *calls.secrets.mask([event.to_json(), run.outage])))
-
-        run = _WatchedRun(job.fault, report)
         with (
             run.active(process_wide=start.alone),
             bind(run, channel, seed=job.group.seed, routes=self._routes, caller=caller) as calls,
         ):
+            run.mask = calls.secrets.mask
             record = attempt(self._subject, job, run, calls)
         return Finished(
             caller=caller,
-            record=encode(calls.mask(record.to_json())),
+            record=encode_masked(calls.mask(record.to_json())),
             passed=bool(record.passed),
             run_error=record.ending == "run_error",
             stop=calls.stop,
@@ -146,14 +130,14 @@ def _failure(error: BaseException, doing: str) -> Failed:
     return Failed(plain(mask(str(error))))
 
 
-def main() -> NoReturn:
+def main(scratch: str) -> NoReturn:
     channel = _Channel()
     try:
         order = channel.next_order()
         subject = pickle.loads(order.subject)
         with attached(subject):
             gc.freeze()  # The frameworks' modules would otherwise be walked by every collection.
-            _Worker(channel, subject, order.routes).serve()
+            _Worker(channel, subject, order.routes, Path(scratch)).serve()
     except BaseException as error:
         channel.send(_failure(error, "Loading the pipeline in a worker process"))
     # An ordinary exit would wait for threads that pipelines left behind.

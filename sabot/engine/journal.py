@@ -1,0 +1,64 @@
+"""A run's events, noted as they happen, so that they survive if its process has to be killed.
+
+Each run has a scratch file, which is read only then. Sending every event to the main process
+would cost a context switch each.
+"""
+
+import io
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from sabot.engine import frames
+from sabot.operators.live import LiveRun
+from sabot.trace import Event, EventKind, Fault, Site
+from sabot.trace.masking import mask_json
+
+_SUFFIX = ".journal"
+
+
+@dataclass(frozen=True)
+class Journal:
+    """What a run had done when its process ended."""
+
+    events: tuple[Event, ...] = ()
+    outage: str | None = None
+
+
+class JournaledRun(LiveRun):
+    def __init__(self, fault: Fault | None, scratch: Path, caller: str) -> None:
+        super().__init__(fault)
+        self.mask: Callable[[Any], Any] = mask_json
+        self._path = scratch / f"{caller}{_SUFFIX}"
+        self._file = self._path.open("wb", buffering=0)
+
+    def record(
+        self, kind: EventKind, agent: str, name: str, sites: tuple[Site, ...] = (), /, **data: Any
+    ) -> None:
+        with self._lock:
+            super().record(kind, agent, name, sites, **data)
+            if not self._file.closed:
+                try:
+                    frames.send(self._file, self.mask([self._events[-1].to_json(), self.outage]))
+                except OSError:  # A full disk must not look to the pipeline like its own failure.
+                    self._file.close()
+
+    def discard_journal(self) -> None:
+        with self._lock, suppress(OSError):
+            self._file.close()
+            self._path.unlink()
+
+
+def read_journals(scratch: Path) -> dict[str, Journal]:
+    """Return the journals that a dead process left, by caller."""
+    return {path.stem: _read(io.BytesIO(path.read_bytes())) for path in scratch.glob(f"*{_SUFFIX}")}
+
+
+def _read(file: io.BytesIO) -> Journal:
+    events, outage = [], None
+    while entry := frames.receive(file):
+        event, outage = entry
+        events.append(Event.from_json(event))
+    return Journal(tuple(events), outage)
