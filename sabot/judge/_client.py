@@ -8,7 +8,7 @@ from importlib import import_module
 from typing import Any
 
 from sabot.errors import IncompleteError, SabotError, UsageError
-from sabot.judge._prompts import Answer
+from sabot.judge._prompts import Answer, Turns
 from sabot.models.local import serve
 from sabot.models.secrets import Secrets
 from sabot.models.spec import Endpoint, ModelSpec
@@ -37,8 +37,8 @@ class Reply:
     unusable: Unusable | None = None
 
 
-Ask = Callable[[str, str, int], Reply]
-"""Takes the system prompt, the question and the most tokens that the reply may have."""
+Ask = Callable[[str, Turns, int], Reply]
+"""Takes the system prompt, the conversation and the most tokens that the reply may have."""
 
 
 @contextmanager
@@ -73,11 +73,11 @@ class _Client:
     def close(self) -> None:
         self._api.close()
 
-    def ask(self, system: str, question: str, max_tokens: int) -> Reply:
+    def ask(self, system: str, turns: Turns, max_tokens: int) -> Reply:
         send = self._anthropic if self._endpoint.wire == "anthropic" else self._openai
         schema = Answer.model_json_schema() if self._takes_schema else None
         try:
-            reply = send(system, question, max_tokens, schema)
+            reply = send(system, turns, max_tokens, schema)
         except self._sdk.APIStatusError as error:
             message, status = self._secrets.mask(str(error)), error.status_code
             if status == 413 or (status == 400 and _TOO_LONG.search(message)):
@@ -87,7 +87,7 @@ class _Client:
             if status in (400, 422) and schema and _NO_SCHEMA.search(message):
                 # The prompt gives the form too, and every reply is checked against it.
                 self._takes_schema = False
-                return self.ask(system, question, max_tokens)
+                return self.ask(system, turns, max_tokens)
             raise self._failure(status, message) from None
         except self._sdk.APIError as error:
             raise self._failure(None, self._secrets.mask(str(error))) from None
@@ -96,26 +96,26 @@ class _Client:
             raise self._failure(None, "its answer is not a chat reply") from error
         return replace(reply, text=self._secrets.mask(reply.text))
 
-    def _anthropic(self, system: str, question: str, max_tokens: int, schema: Any) -> Reply:
+    def _anthropic(self, system: str, turns: Turns, max_tokens: int, schema: Any) -> Reply:
         shape = {"format": {"type": "json_schema", "schema": schema}}
         message = self._api.messages.create(
             model=self._endpoint.model,
             system=system,
-            messages=[{"role": "user", "content": question}],
+            messages=turns,
             max_tokens=max_tokens,
             output_config=shape if schema else self._sdk.omit,
         )
         text = "".join(block.text for block in message.content if block.type == "text")
         return Reply(text, _STOP_REASONS.get(message.stop_reason))
 
-    def _openai(self, system: str, question: str, max_tokens: int, schema: Any) -> Reply:
+    def _openai(self, system: str, turns: Turns, max_tokens: int, schema: Any) -> Reply:
         named = {"name": "judgement", "strict": True, "schema": schema}
         shape = {"type": "json_schema", "json_schema": named}
         # OpenAI's newer models refuse the old name, and some compatible servers ignore the new.
         limit = "max_completion_tokens" if self._judge.needs_key else "max_tokens"
         choice = self._api.chat.completions.create(
             model=self._endpoint.model,
-            messages=[{"role": "system", "content": system}, {"role": "user", "content": question}],
+            messages=[{"role": "system", "content": system}, *turns],
             response_format=shape if schema else self._sdk.omit,
             **{limit: max_tokens},
         ).choices[0]

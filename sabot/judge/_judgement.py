@@ -60,9 +60,9 @@ class Inquiry:
         return max(judgements, key=lambda found: (bool(found.excluded), bool(found.discounted)))
 
     def _judge_part(self, remarks: Sequence[Remark]) -> Judgement:
-        question = self.prompt.about(self.fault, remarks)
+        turns = self.prompt.turns(self.fault, remarks)
         for max_tokens in self.limits.reply_tokens:
-            reply = self.ask(self.prompt.system, question, max_tokens)
+            reply = self.ask(self.prompt.system, turns, max_tokens)
             if reply.unusable != "TRUNCATED":
                 break
         if reply.unusable:

@@ -25,7 +25,8 @@ class Remark:
 def remarks_after(fault: Fault, record: RunRecord) -> list[Remark]:
     """In a clean run, start where the fault would have landed."""
     start = record.fault_event or record.event_at(fault.site)
-    remarks, seen = [], {""}
+    planted = start.data.get("after") if start else None
+    remarks, seen = [], {"", one_line(_as_text(planted))}
     for event in record.events[start.seq - 1 :] if start else ():
         text = one_line(_said(event))
         # What the fault wrote is nobody's observation, even when another step passes it on.
@@ -75,6 +76,8 @@ def _pieces(remark: Remark, size: int) -> Iterator[Remark]:
 def _said(event: Event) -> str:
     if event.kind in ("fault", "step_start"):
         return ""
+    if event.kind == "signal" and len(event.text.split()) < 2:
+        return ""  # A route or a node's name, which says nothing about a fault.
     if error := event.data.get("error"):
         return f"raised: {_as_text(error)}"
     if event.kind == "tool":

@@ -40,6 +40,7 @@ def convert(
     """Write `target`, telling `advance` how many bytes of the checkpoint each step consumed."""
     config: Config = json.loads((checkpoint / "config.json").read_bytes())
     architecture = _ARCHITECTURES[config["model_type"]]
+    default = gguf.GGMLQuantizationType[quantisation]
     names = gguf.get_tensor_name_map(architecture, config["num_hidden_layers"])
     writer = gguf.GGUFWriter(target, gguf.MODEL_ARCH_NAMES[architecture])
     try:
@@ -50,7 +51,7 @@ def convert(
                 name = names.get_name(source_name, try_suffixes=(".weight",))
                 if name is None:
                     raise ValueError(f"tensor {source_name} has no place in a GGUF file")
-                kind = storage_type(name, weights.ndim, Quantisation[quantisation])
+                kind = storage_type(name, weights.ndim, default)
                 writer.add_tensor(name, quantise(weights, kind), raw_dtype=kind)
             advance(stored.nbytes)
         writer.write_header_to_file()

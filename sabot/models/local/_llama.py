@@ -10,6 +10,7 @@ import os
 import sys
 import threading
 import time
+from importlib import import_module
 from typing import Any
 
 _CONTEXT_TOKENS = 8192
@@ -17,8 +18,8 @@ _REPLY_TOKENS = 400
 _PROMPT_CACHE_MIB = 2048
 
 
-def _parameters(*, path: str, name: str, template: str | None, port: int, threads: int) -> Any:
-    import xllamacpp
+def _start(*, path: str, name: str, template: str | None, port: int, threads: int) -> Any:
+    xllamacpp = import_module("xllamacpp")  # It ships no types.
 
     params = xllamacpp.CommonParams()
     params.model.path = path
@@ -46,7 +47,7 @@ def _parameters(*, path: str, name: str, template: str | None, port: int, thread
     # Workers and reviewers take turns. Without this, the slot keeps a poor match for the prompt
     # and the cache is not searched for a better one.
     params.slot_prompt_similarity = 0.0
-    return params
+    return xllamacpp.Server(params)
 
 
 def _exit_with_parent(parent: int) -> None:
@@ -71,9 +72,7 @@ def main() -> None:
     # llama.cpp logs to both streams, and only the address may reach the parent's pipe.
     with os.fdopen(os.dup(1), "w") as answer:
         os.dup2(2, 1)
-        import xllamacpp
-
-        server = xllamacpp.Server(_parameters(**settings))
+        server = _start(**settings)
         print(server.listening_address, file=answer)
     threading.Event().wait()
 
