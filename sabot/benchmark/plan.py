@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
@@ -31,7 +32,7 @@ class WaveRequest:
     base_url: str | None = None
     size: str | None = None
     checks_off: bool = False
-    without_guards: tuple[str, ...] = ()
+    without_guards: Sequence[str] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,7 +79,8 @@ def plan_wave(request: WaveRequest) -> WavePlan:
         registered_seeds=() if left_out else wave.seeds,
         versions=provenance.versions(matrix),
         fingerprints=fingerprints,
-        details={"size": size, "model": request.model, "downgrade_model": request.downgrade_model},
+        details={"size": size, "model": request.model, "downgrade_model": request.downgrade_model}
+        | ({"without_guards": left_out} if left_out else {}),
     )
     return WavePlan(
         manifest=manifest,

@@ -10,6 +10,7 @@ from sabot.adapters.attach import attached
 from sabot.benchmark.matrix import instance_of
 from sabot.benchmark.pipelines.guarded.guards import Guards
 from sabot.benchmark.pipelines.setup import ANSWER_KEY, Setup
+from sabot.benchmark.pipelines.store import Store
 from sabot.benchmark.tasks import Instance
 from sabot.engine import Job, Outcome
 from sabot.models.spec import ModelSpec
@@ -32,6 +33,13 @@ class ReferencePipelines:
             yield
 
     def execute(self, job: Job) -> Outcome:
+        store = Store()
+        self.run_pipeline(job, store)
+        stored = store.read(ANSWER_KEY)
+        instance = instance_of(job.group.task, job.group.seed, self.size)
+        return Outcome(passed=instance.passes(stored), result=stored)
+
+    def run_pipeline(self, job: Job, store: Store) -> None:
         instance = instance_of(job.group.task, job.group.seed, self.size)
         setup = Setup(
             brief=instance.brief,
@@ -40,6 +48,7 @@ class ReferencePipelines:
             endpoint=self.model.endpoint(),
             flags=self.flags,
             checks_off=job.checks_off,
+            store=store,
         )
         names = () if job.checks_off else self.guards.get(job.group.row, ())
         pipeline = getattr(_pipelines(job.group.framework, guarded=bool(names)), job.group.config)
@@ -47,8 +56,6 @@ class ReferencePipelines:
             pipeline(setup, _guards(names, instance, setup))
         else:
             pipeline(setup)
-        stored = setup.store.read(ANSWER_KEY)
-        return Outcome(passed=instance.passes(stored), result=stored)
 
 
 def _guards(names: tuple[str, ...], instance: Instance, setup: Setup) -> Guards:

@@ -71,7 +71,7 @@ def run(
         base_url=base_url,
         size=size,
         checks_off=checks_off,
-        without_guards=tuple(without_guard or ()),
+        without_guards=without_guard or (),
     )
     options = RunOptions(
         out=out,

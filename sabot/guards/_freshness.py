@@ -54,7 +54,7 @@ def freshness(
         seen = {"result": work.text, "sources": work.sources}
         return Finding(seen=seen, problems=[problem] if problem else [])
 
-    return Guard(**{"name": "freshness", **policy}, examine=examine)
+    return Guard(**(Policy(name="freshness") | policy), examine=examine)
 
 
 def _staleness(used: Any, newest: Any, oldest: Any) -> str | None:

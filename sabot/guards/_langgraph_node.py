@@ -59,7 +59,7 @@ def add_guards(
     private = {node.retried: int, node.sent: dict}
     graph.add_node(
         name,
-        RunnableLambda(node.run, node.arun, name=name),
+        RunnableLambda[Any, Any](node.run, node.arun, name=name),
         input_schema=TypedDict(name, keys | private, total=False),  # type: ignore[operator]
         destinations=tuple(dict.fromkeys([*onward, retry])),
     )
@@ -187,10 +187,12 @@ class _Sender(Runnable[Any, Any]):
     def _signed(self, update: Any, replies: "_Replies") -> dict[str, Any]:
         if isinstance(update, Command):
             raise UsageError("A guarded node must return its update, not a Command.")
-        update = dict(vars(update) if hasattr(update, "__dict__") else update or {})
-        work = _read(self._result, update.get(self._result))
-        sealed = seal(work.result) if self._result in update else None
-        return update | {self._key: {"seal": sealed, "served": replies.served}}
+        written: dict[str, Any] = dict(
+            vars(update) if hasattr(update, "__dict__") else update or {}
+        )
+        work = _read(self._result, written.get(self._result))
+        sealed = seal(work.result) if self._result in written else None
+        return written | {self._key: {"seal": sealed, "served": replies.served}}
 
 
 class _Replies(BaseCallbackHandler):
@@ -204,8 +206,8 @@ class _Replies(BaseCallbackHandler):
 
     def on_llm_end(self, response: LLMResult, **kwargs: Any) -> None:
         for first, *_ in filter(None, response.generations):
-            is_chat = isinstance(first, ChatGeneration)
-            self.served.append(conversation.served_by(first.message) if is_chat else None)  # type: ignore[attr-defined]
+            reply = first.message if isinstance(first, ChatGeneration) else None
+            self.served.append(conversation.served_by(reply) if reply else None)
 
 
 def _read(key: str, value: object) -> Work:

@@ -71,7 +71,7 @@ def read_back(
     def remedy(write: _Write) -> str:
         return f" Write it again with the same key, {write.address!r}." if key is not None else ""
 
-    return Guard(**{"name": "read_back", **policy}, examine=examine)
+    return Guard(**(Policy(name="read_back") | policy), examine=examine)
 
 
 def _read(read: Callable[[Any], object], address: object) -> object:

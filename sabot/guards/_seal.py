@@ -23,4 +23,4 @@ def sealed_handoff(**policy: Unpack[Policy]) -> Guard:
         problems = [] if intact else ["The message was changed after it was sent."]
         return Finding(seen=work.text, problems=problems)
 
-    return Guard(**{"name": "sealed_handoff", **policy}, examine=examine, needs="seal")
+    return Guard(**(Policy(name="sealed_handoff") | policy), examine=examine, needs="seal")

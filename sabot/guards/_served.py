@@ -37,7 +37,7 @@ def served_model(*asked: str, **policy: Unpack[Policy]) -> Guard:
             problems.append("A reply did not say which model served it.")
         return Finding(seen=served, problems=problems)
 
-    defaults: Policy = {"name": "served_model", "retries": 0}
+    defaults = Policy(name="served_model", retries=0)
     return Guard(**(defaults | policy), examine=examine, needs="served")
 
 

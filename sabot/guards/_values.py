@@ -31,7 +31,7 @@ def grounding(
         problems = [f'"{value}" is in no source.' for value in unfounded[:_MOST_QUOTED]]
         return Finding(seen={"result": work.text, "sources": work.sources}, problems=problems)
 
-    return Guard(**{"name": "grounding", **policy}, examine=examine)
+    return Guard(**(Policy(name="grounding") | policy), examine=examine)
 
 
 def invariant(
@@ -54,7 +54,7 @@ def invariant(
             problems=[str(problem) or reason for problem in problems],
         )
 
-    return Guard(**{"name": "invariant", **policy}, examine=examine)
+    return Guard(**(Policy(name="invariant") | policy), examine=examine)
 
 
 def _figures(text: str) -> list[str]:

@@ -32,4 +32,4 @@ def verdict_gate(review: Callable[[Work], object] | None = None, **policy: Unpac
         reason = text[verdicts[0].end() :].lstrip(_TRIM).rstrip()
         return Finding(seen=text, problems=[reason or "The reviewer rejected the work."])
 
-    return Guard(**{"name": "verdict_gate", **policy}, examine=examine)
+    return Guard(**(Policy(name="verdict_gate") | policy), examine=examine)

@@ -52,7 +52,12 @@ _TWICE = _Remedy(
     "twice, and confirm it by reading.",
     *_READ_BACK,
 )
-_UNDONE = _Remedy("claims", "A step that reports success must show the work.", "guards.claims()")
+_UNDONE = _Remedy(
+    "claims",
+    "A step that reports success must show the work.",
+    "guards.claims(shown)",
+    "shown(work) says whether work.text or work.tools holds what the step was for.",
+)
 _INVENTED = _Remedy("grounding", "Its values must come from a source.", "guards.grounding()")
 _ALTERED = _Remedy(
     "sealed_handoff", "The receiver must get what the sender sent.", "guards.sealed_handoff()"
