@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from multiprocessing.connection import Connection
 
 import psutil
@@ -30,6 +30,11 @@ WARM_UP = 5
 SPAWN = multiprocessing.get_context("spawn")
 
 
+@cache
+def _main_process() -> psutil.Process:
+    return psutil.Process().parent()
+
+
 @dataclass(frozen=True)
 class Clocked:
     """Gives as each run's result the CPU that its worker and the main process had used by then."""
@@ -40,7 +45,7 @@ class Clocked:
         return self.subject.attach()
 
     def execute(self, job: Job) -> Outcome:
-        used = time.process_time() + sum(psutil.Process().parent().cpu_times()[:2])
+        used = time.process_time() + sum(_main_process().cpu_times()[:2])
         return replace(self.subject.execute(job), result=used)
 
 
@@ -58,8 +63,8 @@ def without_sabot(subject: Subject, groups: list[Group]) -> float:
     turn_off_telemetry()
     used = []
     for index, group in enumerate(groups):
-        if index == 1:
-            gc.freeze()  # As a worker does once it has imported the framework.
+        if index < WARM_UP:
+            gc.freeze()  # As a worker does after each import.
         used.append(time.process_time())
         assert subject.execute(Job(id=group.baseline_id, group=group)).passed
     return (used[-1] - used[WARM_UP]) / (len(used) - WARM_UP - 1)

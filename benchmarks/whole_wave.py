@@ -29,6 +29,7 @@ def main() -> None:
     selection = Selection(seeds=parser.parse_args().seed)
     plan = plan_wave(WaveRequest(wave=2, model="scripted:careful", selection=selection))
 
+    paying, _ = run(plan, reuse=False, latency=0)
     reusing, taken = run(plan, reuse=True, latency=LATENCY)
     serial = reusing.live_calls * LATENCY + taken.cpu
     state(
@@ -37,7 +38,6 @@ def main() -> None:
         f"{taken.cpu:.0f} s of CPU), {serial / taken.wall:.1f}x faster",
         met=serial / taken.wall >= 20,
     )
-    paying, _ = run(plan, reuse=False, latency=0)
     share = reusing.live_calls / paying.live_calls
     state(
         "Live calls",

@@ -73,6 +73,7 @@ class _Worker:
         self._subject = subject
         self._routes = routes
         self._scratch = scratch
+        self._frozen_modules = 0
         self._alone: SimpleQueue[Start | None] = SimpleQueue()
 
     def serve(self) -> None:
@@ -97,6 +98,10 @@ class _Worker:
             self._alone.put(None)
 
     def _run(self, start: Start) -> None:
+        if self._frozen_modules != len(sys.modules):
+            # Every full collection would walk all that the frameworks import, some of it late.
+            self._frozen_modules = len(sys.modules)
+            gc.freeze()
         try:
             run = JournaledRun(start.job.fault, self._scratch, start.caller)
             self._channel.send(self._attempt(start, run))
@@ -136,7 +141,6 @@ def main(scratch: str) -> NoReturn:
         order = channel.next_order()
         subject = pickle.loads(order.subject)
         with attached(subject):
-            gc.freeze()  # The frameworks' modules would otherwise be walked by every collection.
             _Worker(channel, subject, order.routes, Path(scratch)).serve()
     except BaseException as error:
         channel.send(_failure(error, "Loading the pipeline in a worker process"))
