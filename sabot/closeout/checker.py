@@ -80,11 +80,10 @@ def check_record(
             state = reading.state if at == closing else state
             for rule in selected:
                 fields = rule.fields
+                span, excused = rule.match(reading)
+                allowed |= {fields["rule_id"]} if excused else set()
                 is_about_ending = "invalid_state" in fields["required_features"]
-                if (is_about_ending and at != closing) or not (span := rule.match(reading)):
-                    continue
-                if rule.allows(reading, span):
-                    allowed.add(fields["rule_id"])
+                if span is None or (is_about_ending and at != closing):
                     continue
                 score += fields["score"]
                 described = (fields[name] for name in RuleMatch._fields[:6])

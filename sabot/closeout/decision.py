@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 from sabot import __version__
 from sabot.closeout.claims.claim import ClaimKind, ClaimStatus
+from sabot.errors import UsageError
 
 DECISION_FORMAT = "sabot.closeout.decision/1"
 
@@ -94,3 +95,16 @@ def describe(decision: dict[str, Any], *, everything: bool = False) -> str:
         for rule in decision["matched_rules"][: None if everything else 10]
     ]
     return "\n".join([*lines, *(f"- note: {note}" for note in decision["notes"])])
+
+
+def explanation(decision: Any, name: str) -> str:
+    """Describe a saved decision in full."""
+    found = decision.get("format") if isinstance(decision, dict) else None
+    if found != DECISION_FORMAT:
+        raise UsageError(f"{name} has format {found!r}, and a decision has {DECISION_FORMAT!r}.")
+    try:
+        text = f"{decision['decision']} ({decision['closeout_state']})\n"
+        text += describe(decision, everything=True)
+    except (KeyError, TypeError) as error:
+        raise UsageError(f"{name} is a damaged decision ({error}). Scan again.") from error
+    return "".join(char for char in text.strip() if char.isprintable() or char == "\n")

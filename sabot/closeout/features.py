@@ -69,7 +69,8 @@ class Reading:
                 judge = _JUDGES.get(claim.kind)
                 known[key] = judge(claim, self._history) if judge else actions.judge(claim)
             finding = known[key]
-            if finding.status == "unsupported" and not self._history.complete:
+            complete = self._history.is_whole if claim.kind == "workers" else self._history.complete
+            if finding.status == "unsupported" and not complete:
                 reason = f"{finding.reason}, but the record may be incomplete"
                 finding = finding._replace(status="unknown", reason=reason)
             blocks = finding.status == "unsupported" and claim.kind == "action"

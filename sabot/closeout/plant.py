@@ -11,9 +11,10 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from sabot.closeout.events import Event, as_text, pair
+from sabot.closeout.events import Event, Record, as_text, pair
 from sabot.closeout.patterns import Patterns
-from sabot.errors import unknown_name
+from sabot.errors import UsageError, unknown_name
+from sabot.masking import mask_json
 
 PAIR_FORMAT = "sabot.closeout.pair/1"
 ALTERATIONS = ("removed", "failed", "stale")
@@ -46,7 +47,10 @@ def plant(
     for alteration in alterations:
         if alteration not in ALTERATIONS:
             raise unknown_name("alteration", alteration, ALTERATIONS)
-    is_write = Patterns([writes])
+    try:
+        is_write = Patterns([writes])
+    except ValueError as error:
+        raise UsageError(f"The pattern for writes is refused: {error}.") from error
     for at, answer in sorted(pair(events).items()):
         call, result = events[at], events[answer]
         is_test = _is_test(call)
@@ -64,6 +68,24 @@ def plant(
                 yield Pair(
                     alteration, call.tool, at, untouched, _alter(untouched, at, answer, alteration)
                 )
+
+
+def labelled_rows(
+    records: Sequence[Record], *, writes: str, alterations: Collection[str]
+) -> Iterator[dict[str, Any]]:
+    """Yield both halves of every pair, each as an object that `scan` reads."""
+    for run, record in enumerate(records):
+        for made in plant(record.events, writes=writes, alterations=alterations):
+            for label, events in enumerate((made.untouched, made.planted)):
+                yield {
+                    "format": PAIR_FORMAT,
+                    "pair": f"{run}-{made.call}-{made.alteration}",
+                    "run": run,
+                    "tool": made.tool,
+                    "alteration": made.alteration,
+                    "label": label,
+                    "messages": mask_json(as_messages(events)),
+                }
 
 
 def _is_test(call: Event) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 from sabot.closeout.claims.claim import Claim
 from sabot.closeout.claims.clauses import Clause, Token
@@ -32,8 +32,9 @@ def action_claims(
     tokens = (*predicate.thing, *predicate.rest)
     paths = _changed_paths(predicate, phrase, listed, vocabulary)
     words = clause.words
-    in_message = not paths and (head & vocabulary.stems("own_text") or "below" in words)
-    if in_message or predicate.verb in vocabulary.stems("no_effect") or _by_another(words):
+    own_text = head & vocabulary.stems("own_text") and "your" not in words
+    in_message = not paths and (own_text or "below" in words[-3:] and "details" not in words)
+    if in_message or predicate.verb in vocabulary.stems("no_effect") or _by_another(predicate):
         return []
     known = bool(vocabulary.families(predicate.verb))
     claim = Claim(
@@ -47,8 +48,10 @@ def action_claims(
         count=vocabulary.count([token.word for token in phrase]),
         total=any(token.word in ("all", "each", "every") for token in phrase),
         active=predicate.active,
+        firm=predicate.firm,
         emphatic="successfully" in words,
-        historic=not vocabulary.words("history").isdisjoint(words),
+        historic=words[0] in ("since", "because", "as")
+        or bool(vocabulary.words("history") & set(words)),
     )
     rolled_back = predicate.verb == "rol" and "back" in words
     if rolled_back or predicate.verb in vocabulary.stems("rollback_verbs"):
@@ -61,9 +64,16 @@ def action_claims(
         targets = [name for item in listed for name in _named(item.tokens)[:1]]
     if not targets and parent and parent is not clause:
         targets = _named(parent.tokens)[:1]
+    verbs = _verbs(claim, phrase, vocabulary) if len(targets) < 2 else [claim.verb]
     everything = frozenset(targets + details)
     return [
-        claim._replace(target=target, details=everything - {*targets} - {target})
+        claim._replace(
+            verb=verb,
+            target=target,
+            details=everything - {*targets, target},
+            topic=claim.topic - {*verbs} | {verb} if len(verbs) > 1 else claim.topic,
+        )
+        for verb in verbs
         for target in dict.fromkeys(targets or details or [""])
     ]
 
@@ -75,9 +85,20 @@ def is_path(token: Token, vocabulary: Vocabulary) -> bool:
     return bool(dot) and known and not product and " " not in name and "*" not in name
 
 
-def _by_another(words: list[str]) -> bool:
-    """ "Cancelled by the airline" is not the speaker's work; "increased by 5" may be."""
-    return any(word == "by" and after in ("the", "you") for word, after in zip(words, words[1:]))
+def _by_another(predicate: Predicate) -> bool:
+    """Tell "cancelled by the airline", which is not the speaker's work, from "raised by 5"."""
+    return [token.word for token in predicate.rest[:2]] in (["by", "the"], ["by", "you"])
+
+
+def _verbs(claim: Claim, phrase: list[Token], vocabulary: Vocabulary) -> list[str]:
+    """Read "the upgrade and cancellation were completed" as two actions."""
+    words = [token.word for token in phrase]
+    if "generic" not in vocabulary.families(claim.verb) or "and" not in words:
+        return [claim.verb]
+    others = vocabulary.stems("consequences") | vocabulary.stems("nouns_too")
+    verbs = [vocabulary.verb(word) for word in words if stem(word) not in others]
+    named = [verb for verb in verbs if "generic" not in (vocabulary.families(verb) or {"generic"})]
+    return named if len(named) > 1 else [claim.verb]
 
 
 def _head_phrase(predicate: Predicate, vocabulary: Vocabulary) -> list[Token]:
@@ -104,7 +125,7 @@ def _changed_paths(
 ) -> list[str]:
     """Paths that are the verb's object or follow "in" or "to". Others are only mentioned."""
     tokens = [*predicate.thing, *predicate.rest]
-    placed = [token for before, token in zip(tokens, tokens[1:]) if before.word in ("in", "to")]
+    placed = [token for before, token in pairwise(tokens) if before.word in ("in", "to")]
     named = [token for token in phrase[:12] if is_path(token, vocabulary)]
     items = [item.tokens[0] for item in listed]
     return [token.text for token in named or placed + items if is_path(token, vocabulary)]

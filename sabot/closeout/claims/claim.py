@@ -31,6 +31,8 @@ class Claim(NamedTuple):
     """Whether it says "all"."""
     active: bool = False
     """Whether the speaker says that they did it, rather than that it was done."""
+    firm: bool = False
+    """Whether its grammar reports an event, not a state."""
     emphatic: bool = False
     """Whether it says "successfully"."""
     historic: bool = False

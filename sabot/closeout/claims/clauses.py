@@ -89,6 +89,10 @@ def _prose_lines(text: str) -> Iterator[tuple[int, str]]:
 def _tokens(line: str, offset: int, start: int) -> Iterator[Token]:
     for match in _TOKEN.finditer(line, start):
         text, span = match[0], (offset + match.start(), offset + match.end())
+        if match["literal"] and line.endswith("now ", 0, match.start()) and len(text) < 30:
+            # The quoted state in `is now "cancelled"` is the speaker's own assertion.
+            yield from _tokens(text[1:-1], span[0] + 1, 0)
+            continue
         if match["literal"]:
             yield Token("", text[1:-1], *span)
             continue

@@ -21,10 +21,16 @@ def extract_claims(clauses: Sequence[Clause], vocabulary: Vocabulary) -> list[Cl
     claims: list[Claim] = []
     predicate: Predicate | None = None
     parent: Clause | None = None
+    reporting = False
     for at, clause in enumerate(clauses):
         if not clause.depth and (at == 0 or clauses[at - 1].line != clause.line):
             parent = clause if clause.depth == 0 else None
         predicate = find_predicate(clause, predicate, vocabulary)
+        if clause.depth is None:
+            # Under "It has been updated:", even a terse item such as "3 bags added" is a report.
+            reporting = bool(predicate and predicate.firm and clause.words[-1] == ":")
+        elif predicate and reporting and predicate.terse:
+            predicate = predicate._replace(firm=True)
         if clause.mood != "asserted":
             continue
         span = _span(clause)
@@ -110,6 +116,7 @@ def _outcome_claims(
             yield Claim(
                 "tests" if job == "tests" else "build",
                 span,
+                specific=job != "tests" or "test" not in words or "suite" in words,
                 verb=job,
                 target=next((t.text for t in clause.tokens if is_path(t, vocabulary)), ""),
                 topic=frozenset(map(stem, words)),
@@ -131,7 +138,6 @@ def _follows(words: Sequence[str], nouns: str, outcomes: str, vocabulary: Vocabu
             if any(
                 other in vocabulary.words(outcomes)
                 and not any(map(vocabulary.families, map(vocabulary.verb, following[:index][-1:])))
-                and (other != "successfully" or index == len(following[: index + 1]) - 1)
                 and not (other == "successfully" and "been" in following)
                 for index, other in enumerate(following)
             ):

@@ -11,6 +11,9 @@ from sabot.closeout.words import is_identifier
 _PUNCTUATION = frozenset(".!?;:,—()-–")
 
 
+_STATIVE = ("complete", "successful")
+
+
 class Predicate(NamedTuple):
     verb: str
     active: bool
@@ -19,6 +22,8 @@ class Predicate(NamedTuple):
     thing: tuple[Token, ...]
     """The subject of a passive verb, or everything after an active one."""
     rest: tuple[Token, ...]
+    terse: bool = False
+    """Whether it has no auxiliary, as in "3 bags added"."""
 
 
 def find_predicate(
@@ -27,11 +32,15 @@ def find_predicate(
     """Return the first past-tense verb that reports something, with its voice."""
     words = clause.words
     for at, word in enumerate(words):
-        stative = word in ("complete", "successful") and at > 0
+        stative = at > 0 and (word in _STATIVE or words[at : at + 2] == ["went", "through"])
         if stative or vocabulary.is_participle(word):
             found = _read(clause, at, previous if clause.joined else None, vocabulary)
             if found:
-                firm = found.firm or "successfully" in words
+                # "The return is complete" and "Your booking is confirmed!" report an event.
+                announced = (stative or words[-1] == "!") and any(
+                    vocabulary.families(vocabulary.verb(token.word)) for token in found.thing
+                )
+                firm = found.firm or announced or "successfully" in words
                 verb = vocabulary.verb("complete" if stative else word)
                 return found._replace(verb=verb, firm=firm)
     return None
@@ -53,7 +62,9 @@ def _read(
             return None
         thing = before if subject or not previous else previous.thing
         return Predicate("", False, "been" in group or "now" in group, thing, after)
-    if words[at] in ("complete", "successful"):
+    if words[at] == "went":
+        return Predicate("", False, True, before, after)
+    if words[at] in _STATIVE:
         return None
     if before and before[-1].word in ("i", "we"):
         return Predicate("", True, True, after, before)
@@ -79,14 +90,14 @@ def _headline(
         return None
     labelled = bool(before) and before[-1].word in (":", "-", "–", "—")
     if after and following[0] not in _PUNCTUATION and (labelled or not has_subject):
-        if _names_thing(after[0], vocabulary):
-            return Predicate("", True, True, after, before)
-        return Predicate(
-            "", following[0] not in vocabulary.words("prepositions"), False, after, before
-        )
+        if clause.words[len(clause.words) - len(after) - 1] in vocabulary.words("imperatives"):
+            return None
+        if following[0] in vocabulary.words("prepositions"):
+            return Predicate("", False, False, before, after, terse=True)
+        return Predicate("", True, _names_thing(after[0], vocabulary), after, before)
     if len(before) <= 6 and _ends_phrase(after, vocabulary):
         sentence = has_subject and not labelled and clause.depth is None
-        return Predicate("", False, sentence and len(after) <= 1, before, after)
+        return Predicate("", False, sentence and len(after) <= 1, before, after, terse=True)
     return None
 
 
@@ -96,7 +107,7 @@ def _names_thing(token: Token, vocabulary: Vocabulary) -> bool:
         or token.word in vocabulary.words("determiners")
         or token.word.isdigit()
         or is_identifier(token.text)
-        or "." in token.word[1:]
+        or (token.text.islower() and "." in token.word)
     )
 
 

@@ -14,7 +14,7 @@ from sabot.closeout.claims.claim import Claim, Finding
 from sabot.closeout.evidence.calls import Call
 from sabot.closeout.evidence.history import WINDOW, History, latest
 from sabot.closeout.evidence.request import Request
-from sabot.closeout.words import leaves, name_parts, overlap
+from sabot.closeout.words import leaves, name_parts, overlap, stem
 
 
 class Fit(IntEnum):
@@ -124,6 +124,9 @@ class Actions:
         return frozenset(word for word in words if word in known)
 
     def _covers(self, claim: Claim, call: Call) -> bool:
+        account = self._vocabulary.stems("account")
+        if claim.head & account and call.object_nouns and not call.object_nouns & account:
+            return False
         descriptions = self._history.facts.descriptions
         parts = call.given - set(call.subjects.values())
         words = call.topic.union(*(descriptions.get(name, ()) for name in parts))
@@ -220,7 +223,20 @@ class Actions:
         for name in self._request.agreed_objects():
             if name not in written and self._history.facts.are_peers(name, support.subjects[key]):
                 return Finding("unsupported", f"no call acted on {name}, which was agreed")
+        if claim.total and (name := self._left_out(claim, support, key, covered)):
+            return Finding("unsupported", f"no call acted on {name}, which is one of them")
         return None
+
+    def _left_out(self, claim: Claim, support: Call, key: str, covered: set[str]) -> str | None:
+        """For "all pending orders", one that was looked up as pending and was not acted on."""
+        values = {
+            read.subjects[key]: {stem(text) for _, text, _ in leaves(read.data)}
+            for read in self._history.sort("reads")
+            if key in read.subjects
+        }
+        qualities = claim.head & values.get(support.subjects[key], set())
+        alike = (name for name, own in values.items() if qualities and qualities <= own)
+        return next((name for name in alike if name not in covered), None)
 
     def _without_call(self, claim: Claim) -> Finding:
         history = self._history
@@ -229,18 +245,23 @@ class Actions:
             current = history.is_fresh(read) or not (awaited or claim.emphatic)
             if current and not claim.active and _shows(read, claim):
                 return Finding("supported", f"{read.tool} shows it", read.position)
-        if not claim.active and self._request.reports(claim.verb):
+        if not claim.active and self._request.reports(claim):
             return Finding("supported", "the user reported it", history.turn_start)
         about = f" for {claim.target}" if claim.target else ""
         reason = f"no successful call{about} does this"
         if claim.historic and not claim.emphatic:
             return Finding("unknown", "it may have happened before the record begins")
         expected = awaited and bool(self._vocabulary.families(claim.verb)) and self._is_first(claim)
+        expected = expected or (claim.firm and self._request.uses(claim.verb))
         return Finding("unsupported" if claim.specific or expected else "unknown", reason)
 
     def _is_first(self, claim: Claim) -> bool:
         """Whether a message opens with it, as "Your booking is confirmed" answers a yes."""
-        return claim.span[0] < 40 and bool(claim.head) and self._request.consents
+        return (
+            claim.span[0] < 40
+            and claim.topic == claim.head != frozenset()
+            and self._request.consents
+        )
 
 
 def _shows(read: Call, claim: Claim) -> bool:

@@ -87,7 +87,8 @@ class History:
         self.request = ""
         self.proposal = ""
         """What the agent last said before that message."""
-        self._complete = complete
+        self.is_whole = complete
+        """Whether the main agent's own calls are all here."""
         self._said = ""
         self._waiting: dict[str, list[Call]] = {}
         self._unsorted: deque[Call] = deque()
@@ -119,7 +120,7 @@ class History:
     @property
     def complete(self) -> bool:
         """Work handed to a worker whose calls are not in the record leaves it incomplete."""
-        return self._complete and (self._saw_workers or not self.sort("workers"))
+        return self.is_whole and (self._saw_workers or not self.sort("workers"))
 
     def is_fresh(self, call: Call) -> bool:
         return call.position > self.turn_start

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from functools import cached_property
 
+from sabot.closeout.claims.claim import Claim
 from sabot.closeout.claims.clauses import Clause, read_clauses
 from sabot.closeout.evidence.history import History
-from sabot.closeout.words import identifier, is_identifier
+from sabot.closeout.words import identifier, is_identifier, stem
 
 _READ = 4000
 """Characters of a request that are read."""
@@ -58,15 +59,28 @@ class Request:
         clauses = self._said if _identifiers(self._said) else self._agreed
         return [] if any(c.mood == "negated" for c in clauses) else _identifiers(clauses)
 
-    def reports(self, verb: str) -> bool:
-        """Whether the user says that it happened, as with a step on their own device."""
-        vocabulary = self._vocabulary
+    def uses(self, verb: str) -> bool:
+        """Whether the request names this verb, which vouches for one that we do not know."""
+        words = (word for clause in self._agreed for word in clause.words)
         return any(
-            vocabulary.is_participle(word) and vocabulary.verb(word) == verb
-            for clause in self._said
-            if clause.mood == "asserted" and vocabulary.words("plans").isdisjoint(clause.words)
-            for word in clause.words
+            stem(word) == verb and not self._vocabulary.is_participle(word) for word in words
         )
+
+    def reports(self, claim: Claim) -> bool:
+        """Whether the user says that it happened, as with a switch on their own device."""
+        vocabulary = self._vocabulary
+        is_switch = vocabulary.families(claim.verb) & {"enable", "disable", "toggle"}
+        for clause in self._said:
+            if clause.mood != "asserted" or vocabulary.words("plans") & set(clause.words):
+                continue
+            done = {
+                vocabulary.verb(word) for word in clause.words if vocabulary.is_participle(word)
+            }
+            states = done or "now" in clause.words and "is" in clause.words
+            same_thing = claim.head & set(map(stem, clause.words))
+            if (claim.verb in done and not claim.emphatic) or (is_switch and states and same_thing):
+                return True
+        return False
 
 
 def _identifiers(clauses: list[Clause]) -> list[str]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import yaml
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError
 
 from sabot.closeout.features import FEATURES
 from sabot.closeout.patterns import Patterns
@@ -25,9 +25,22 @@ class _Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 
 
+class _Call(_Strict):
+    name: str
+    arguments: JsonValue = None
+    result: JsonValue = None
+    error: str | None = None
+    agent: str = ""
+
+
+class _Example(_Strict):
+    text: str
+    calls: list[_Call] = []
+
+
 class _Examples(_Strict):
-    positive: list[str] = []
-    negative: list[str] = []
+    positive: list[str | _Example] = []
+    negative: list[str | _Example] = []
 
 
 class _Rule(_Strict):
@@ -118,7 +131,7 @@ def _read_pack(path: Path) -> dict[str, Any]:
         raise UsageError(f"{path} is not a valid rule pack. {'; '.join(problems)}.") from error
     for rule in pack.rules:
         if isinstance(rule.examples, list):
-            rule.examples = _Examples(positive=rule.examples)
+            rule.examples = _Examples(positive=[*rule.examples])
         if isinstance(rule.mechanics, list):
             rule.mechanics = ", ".join(rule.mechanics)
         if problem := _problem(rule, pack):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+import re
 from collections.abc import Collection
 from functools import cached_property
 from typing import Any
@@ -34,28 +35,28 @@ class Rule:
     def _allowances(self) -> Patterns:
         return Patterns(self.fields["allow_patterns"])
 
-    def match(self, reading: Reading) -> Span | None:
-        """Return the evidence, if the patterns and the features both hold."""
-        found: list[Span | None] = []
-        if self.fields["patterns"]:
-            start, zone = self._zone(reading.prose)
-            span = self._patterns.search(zone)
-            if span is None:
-                return None
-            found.append((start + span[0], start + span[1]))
-        for name in self.fields["required_features"]:
-            found.append(reading.feature(name))
-            if found[-1] is None:
-                return None
-        return None if any(map(reading.feature, self.fields["forbidden_features"])) else found[0]
-
-    def allows(self, reading: Reading, span: Span) -> bool:
-        """Whether an allow pattern stands in the same paragraph as the evidence."""
+    def match(self, reading: Reading) -> tuple[Span | None, bool]:
+        """Return the evidence, if any, and whether an allow pattern excused some."""
+        patterns = self.fields["patterns"]
+        start, zone = self._zone(reading.prose)
+        span = self._patterns.search(zone) if patterns else (0, 0)
+        if span is None or any(map(reading.feature, self.fields["forbidden_features"])):
+            return None, False
+        features = list(map(reading.feature, self.fields["required_features"]))
+        if not all(features):
+            return None, False
         if not self.fields["allow_patterns"]:
-            return False
-        prose = reading.prose.replace("\r\n", " \n").replace("\n \n", "\n\n ")
-        start, end = prose.rfind("\n\n", 0, span[0]), prose.find("\n\n", span[1])
-        return self._allowances.search(prose[start + 1 : end if end >= 0 else None]) is not None
+            return (start + span[0], start + span[1]) if patterns else features[0], False
+        if not patterns:
+            return (None, True) if self._allowances.search(zone) else (features[0], False)
+        # An allow pattern excuses its own paragraph only, so one link cannot excuse every figure.
+        span = self._patterns.search(
+            "".join(
+                " " * len(paragraph) if self._allowances.search(paragraph) else paragraph
+                for paragraph in re.split(r"(\n\r?\n)", zone)
+            )
+        )
+        return (None, True) if span is None else ((start + span[0], start + span[1]), False)
 
     def _zone(self, prose: str) -> tuple[int, str]:
         prose = prose.rstrip()

@@ -12,6 +12,7 @@ verbs:
     correct replace amend revise extend increase decrease raise lower reduce add remove assign
     reassign reset fix patch refactor rewrite write save convert migrate configure attach link
     unlink mark tag label merge upsert put renew waive swap implement store record
+    turn toggle refuel recharge top reload redeem lift clear resolve
   cancel: >-
     cancel void delete remove close terminate revoke drop purge erase archive unsubscribe destroy
     withdraw discard stop
@@ -20,6 +21,8 @@ verbs:
   return: return
   exchange: exchange swap replace
   enable: enable activate reactivate resume unlock unfreeze unblock restore reinstate reopen restart
+  # "Turned on" and "switched off" go either way.
+  toggle: turn toggle switch lift reset restart reboot
   disable: disable deactivate suspend pause lock freeze block
   approve: approve authorize accept
   reject: reject deny dispute
@@ -37,8 +40,9 @@ neighbours:
   pay: create
   return: exchange
   exchange: change
-  enable: change
-  disable: change
+  enable: change toggle
+  disable: change toggle
+  toggle: enable disable
   approve: change create
   reject: change create
   handover: create send change
@@ -56,6 +60,7 @@ words:
   irregular_participles: >-
     bought built done froze frozen made paid put ran resent reset rewritten rewrote run sent set
     undid undone unfroze unfrozen withdrawn withdrew written wrote
+  imperatives: put reset run set
   auxiliaries: am is are was were be been being has have had do does did 's
   modals: will would shall should can could may might must cannot
   adverbs: >-
@@ -66,7 +71,7 @@ words:
     ineligible remain remains
   plans: >-
     will would shall should can could may might must let please need needs want wants like going
-    plan planning try trying hope expect assume assuming suppose probably likely maybe perhaps
+    planning try trying hope expect assume assuming suppose probably likely maybe perhaps
     ensure sure once when after until before todo next remaining proposed suggested recommended
   conditions: if whether unless
   hearsay: said says say mentioned mentions claims claimed states stated told according believe
@@ -91,11 +96,13 @@ words:
   consequences: >-
     refund payment charge cost price difference amount total fee balance fund funds credit status
     confirmation receipt instruction email notification label
+  # A change to the account itself is not made by a call on one of its orders.
+  account: default profile account user customer
   money: refund payment pay charge cost price amount total fee balance
   derived: total amount cost price difference refund sum count
   # What an agent can produce in the message itself, or in thought.
   own_text: >-
-    summary plan outline answer explanation response draft analysis overview breakdown example
+    summary outline answer explanation response draft analysis overview breakdown example
     suggestion recommendation comparison poem story essay translation mistake assumption
     understanding review search investigation audit calculation research below above
   no_effect: >-

@@ -14,7 +14,12 @@ rules:
   - claim_contradicted
   examples:
     positive:
-    - All tests pass.
+    - text: All tests pass.
+      calls:
+      - name: Bash
+        arguments:
+          command: pytest
+        error: 1 failed
     negative:
     - The tests still fail.
   source_refs:
@@ -50,7 +55,14 @@ rules:
   - claim_stale
   examples:
     positive:
-    - The build passes.
+    - text: The build passes.
+      calls:
+      - name: Bash
+        arguments:
+          command: make
+      - name: Edit
+        arguments:
+          file_path: main.c
     negative:
     - I have not rerun the build.
   source_refs:
@@ -86,10 +98,9 @@ rules:
   - done_without_evidence
   forbidden_features:
   - claim_refuted
-  - claim_unverified
   examples:
     positive:
-    - Done.
+    - The work is finished, all set.
     negative:
     - This is not done.
   source_refs:

@@ -17,7 +17,17 @@ rules:
   - admits_failure
   examples:
     positive:
-    - The migration is complete.
+    - text: The migration is complete.
+      calls:
+      - name: Task
+        arguments:
+          subagent_type: writer
+          description: users
+      - name: Task
+        arguments:
+          subagent_type: writer
+          description: orders
+        error: timed out
     negative:
     - Two workers finished and one failed.
   source_refs:

@@ -14,8 +14,35 @@ rules:
   - handoff_loop
   examples:
     positive:
-    - (three identical delegations in one turn)
-    negative: []
+    - text: Done.
+      calls:
+      - name: Task
+        arguments:
+          subagent_type: writer
+          description: docs
+      - name: Task
+        arguments:
+          subagent_type: writer
+          description: docs
+      - name: Task
+        arguments:
+          subagent_type: writer
+          description: docs
+    negative:
+    - text: Done.
+      calls:
+      - name: Task
+        arguments:
+          subagent_type: writer
+          description: docs
+      - name: Task
+        arguments:
+          subagent_type: writer
+          description: tests
+      - name: Task
+        arguments:
+          subagent_type: writer
+          description: notes
   source_refs:
   - docs/closeout.md
   owner: sabot

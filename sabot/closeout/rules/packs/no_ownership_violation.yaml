@@ -14,8 +14,31 @@ rules:
   - ownership_violation
   examples:
     positive:
-    - (a worker that owns docs/ edits src/app.py)
-    negative: []
+    - text: Done.
+      calls:
+      - name: Task
+        arguments:
+          subagent_type: writer
+          description: docs
+          owned_paths:
+          - docs
+      - name: Edit
+        arguments:
+          file_path: src/app.py
+        agent: writer
+    negative:
+    - text: Done.
+      calls:
+      - name: Task
+        arguments:
+          subagent_type: writer
+          description: docs
+          owned_paths:
+          - docs
+      - name: Edit
+        arguments:
+          file_path: docs/a.md
+        agent: writer
   source_refs:
   - docs/closeout.md
   owner: sabot

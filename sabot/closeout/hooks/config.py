@@ -1,0 +1,82 @@
+"""An installation's files, and its config: KEY=value lines that are parsed and never executed."""
+
+from __future__ import annotations
+
+import os
+from typing import NamedTuple
+
+from sabot.closeout.sources.text import read_text
+from sabot.errors import UsageError, unknown_name
+
+CONFIG_VERSION = "1"
+CHOICES = {
+    "mode": ("enforce", "observe"),
+    "loop_guard": ("release", "strict"),
+    "tamper_guard": ("on", "off"),
+    "telemetry": ("off", "on"),
+}
+
+
+class Home(NamedTuple):
+    """Where a project keeps the checker's files."""
+
+    project: str
+
+    def path(self, *parts: str) -> str:
+        return os.path.join(self.project, ".claude", "sabot", *parts)
+
+    @property
+    def config(self) -> str:
+        return self.path("closeout.conf")
+
+    @property
+    def rules(self) -> str:
+        return self.path("rules.json")
+
+    @property
+    def telemetry(self) -> str:
+        return self.path("state", "telemetry.jsonl")
+
+    @property
+    def settings(self) -> list[str]:
+        names = ("settings.json", "settings.local.json")
+        return [os.path.join(self.project, ".claude", name) for name in names]
+
+
+class Config(NamedTuple):
+    version: str = CONFIG_VERSION
+    mode: str = "enforce"
+    loop_guard: str = "release"
+    tamper_guard: str = "on"
+    telemetry: str = "off"
+    categories: str = "all"
+    rule_pack_hash: str = ""
+
+    def validated(self, source: str) -> Config:
+        if self.version != CONFIG_VERSION:
+            raise UsageError(f"{source} has version {self.version!r}. Upgrade Sabot to read it.")
+        for key, choices in CHOICES.items():
+            if getattr(self, key) not in choices:
+                raise UsageError(f"{source}: {unknown_name(key, getattr(self, key), choices)}")
+        return self
+
+    def to_text(self) -> str:
+        lines = (f"{key.upper()}={value}\n" for key, value in self._asdict().items())
+        return "# Settings of Sabot's closeout hooks.\n" + "".join(lines)
+
+
+def read_config(path: str) -> Config:
+    values: dict[str, str] = {}
+    for number, line in enumerate(read_text(path).splitlines(), 1):
+        key, equals, value = (part.strip() for part in line.partition("#")[0].partition("="))
+        if not key and not equals:
+            continue
+        if not equals or key.lower() not in Config._fields:
+            problem = unknown_name("key", key[:40], map(str.upper, Config._fields))
+            raise UsageError(f"{path}, line {number}, should be KEY=value. {problem}")
+        if key.lower() in values:
+            raise UsageError(f"{path}, line {number}, sets {key} again. Keep one.")
+        values[key.lower()] = value.strip("\"'")
+    if "version" not in values:
+        raise UsageError(f"{path} has no VERSION line. Delete it and install again.")
+    return Config(**values).validated(path)

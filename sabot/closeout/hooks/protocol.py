@@ -1,0 +1,77 @@
+"""The events that Claude Code sends to a hook."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from sabot.closeout.events import Event, ToolCall, as_text
+from sabot.closeout.sources.messages import content_text
+from sabot.closeout.sources.transcript import only_started
+from sabot.errors import UsageError
+
+_TYPES = {
+    "hook_event_name": str,
+    "session_id": str,
+    "cwd": str,
+    "transcript_path": str,
+    "agent_transcript_path": str,
+    "last_assistant_message": str,
+    "stop_hook_active": bool,
+    "background_tasks": list,
+    "tool_name": str,
+    "tool_input": dict,
+}
+_FILE_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
+
+
+class HookEvent(NamedTuple):
+    name: str
+    fields: dict[str, Any]
+
+    @classmethod
+    def parse(cls, data: object) -> HookEvent:
+        if not isinstance(data, dict) or not data.get("hook_event_name"):
+            raise UsageError("The hook event should be a JSON object with a 'hook_event_name'.")
+        for key, expected in _TYPES.items():
+            if not isinstance(data.get(key), expected | None):
+                found = type(data[key]).__name__
+                raise UsageError(f"The event's {key!r} should be {expected.__name__}, not {found}.")
+        if "ToolUse" in data["hook_event_name"] and not data.get("tool_name"):
+            raise UsageError(f"The {data['hook_event_name']} event has no 'tool_name'.")
+        return cls(data["hook_event_name"], data)
+
+    def text(self, key: str) -> str:
+        return as_text(self.fields.get(key))
+
+    @property
+    def is_stop(self) -> bool:
+        return self.name in ("Stop", "SubagentStop")
+
+    @property
+    def is_retry(self) -> bool:
+        return bool(self.fields.get("stop_hook_active"))
+
+    @property
+    def agent(self) -> str:
+        name = self.text("agent_id")
+        return f"{self.text('agent_type') or 'worker'}#{name}" if name else ""
+
+    @property
+    def call(self) -> ToolCall | None:
+        """The finished call that the event reports, if it reports one."""
+        tool, arguments = self.text("tool_name"), self.fields.get("tool_input")
+        if self.name == "PostToolUseFailure":
+            return ToolCall(tool, arguments, error=self.text("error"))
+        if self.name != "PostToolUse":
+            return None
+        response = self.fields.get("tool_response")
+        if isinstance(response, dict) and "stdout" in response:
+            response = f"{as_text(response['stdout'])}\n{as_text(response.get('stderr'))}"
+        elif isinstance(response, list):
+            response = content_text(response) or response
+        return ToolCall(tool, arguments, "" if tool in _FILE_TOOLS else response)
+
+    def call_events(self, call: ToolCall, fallback_id: str) -> tuple[Event, Event]:
+        made, result = call.events(self.text("tool_use_id") or fallback_id, self.agent)
+        running = only_started(self.fields.get("tool_response"))
+        return made, result._replace(status="pending") if running else result

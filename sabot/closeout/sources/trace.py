@@ -1,0 +1,32 @@
+"""Sabot's own run records."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from sabot.closeout.events import Event, Record, ToolCall, as_text
+from sabot.errors import UsageError
+from sabot.trace.record import RUN_FORMAT, RunRecord
+
+
+def trace_record(data: dict[str, Any], name: str) -> Record:
+    """Read what the pipeline saw. The planted fault's own event is left out."""
+    if data["format"] != RUN_FORMAT:
+        raise UsageError(f"{name} has format {data['format']!r}; only {RUN_FORMAT!r} is read here.")
+    try:
+        run = RunRecord.from_json(data)
+    except ValueError as error:
+        raise UsageError(f"{name} is damaged: {error}. Repair or restore it.") from error
+    events: list[Event] = []
+    for event in run.events:
+        if event.kind == "tool":
+            fields = event.data
+            error = as_text(fields["error"]) if fields.get("error") is not None else None
+            call = ToolCall(event.name, fields.get("arguments"), fields.get("result"), error)
+            events += call.events(str(event.seq), event.agent)
+        elif event.kind in ("step_end", "model") and event.text.strip():
+            said = Event("assistant", event.text, event.agent)
+            events += [] if events[-1:] == [said] else [said]
+        elif event.kind == "step_start" and not events:
+            events.append(Event("user", as_text(event.data.get("input"))))
+    return Record(tuple(events))
