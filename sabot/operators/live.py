@@ -3,7 +3,7 @@
 import threading
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import replace
 from typing import Any, NoReturn
@@ -53,14 +53,20 @@ class LiveRun:
         while no other run shares the process.
         """
         token = _current_run.set(self)
-        if process_wide:
-            _process_wide_runs.append(self)
         try:
-            yield self
+            with self.in_background() if process_wide else nullcontext():
+                yield self
         finally:
-            if process_wide:
-                _process_wide_runs.remove(self)
             _current_run.reset(token)
+
+    @contextmanager
+    def in_background(self) -> Iterator[None]:
+        """Take whatever belongs to no other run."""
+        _process_wide_runs.append(self)
+        try:
+            yield
+        finally:
+            _process_wide_runs.remove(self)
 
     def record(
         self, kind: EventKind, agent: str, name: str, sites: tuple[Site, ...] = (), /, **data: Any

@@ -67,10 +67,10 @@ class InterceptedStep:
         """Return the output as its receivers will get it."""
         sent = self._report if self.skipped else self._envelope.read(output)
         site = self._run.visit("handoff", self._agent, "output")
+        self._run.oversight.passing(site, sent)
         fault = self._run.fault_at(site)
         if self._check_fault and not self._envelope.routes(output):
             fault = self._check_fault
-        self._run.oversight.passing(site, sent)
         received = changed(self._run, fault, sent) if fault else sent
         shown = to_plain(received)
         data = {"output": shown, "text": to_text(shown), "skipped": self.skipped}

@@ -119,8 +119,8 @@ class InterceptedTool:
             error = TimeoutError(self._fault.values["message"])
             self._run.fire(before=result, after=describe_error(error))
             raise error
-        if self._fault:
-            result = changed(self._run, self._fault, result)
+        if fault := self._run.fault_at(self._site):  # Its values may be settled only now.
+            result = changed(self._run, fault, result)
         self._record(result=result)
         return result
 

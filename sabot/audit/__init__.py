@@ -1,0 +1,1 @@
+"""Crash-testing a user's own pipeline, without changing it."""

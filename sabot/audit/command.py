@@ -1,0 +1,98 @@
+"""`sabot test`: run the test, write its files, show it, and apply its gates."""
+
+import json
+import sys
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from sabot.audit import gates, presentation
+from sabot.audit.config import OVERALL, Config
+from sabot.audit.findings import Findings, got_through
+from sabot.audit.run import Audit, Options
+from sabot.errors import UsageError
+from sabot.files import write_atomically
+from sabot.report.html import REPORT_FILE, write_html
+from sabot.report.junit import write_junit
+from sabot.scoring.publish import write_scoreboard
+from sabot.scoring.render import printable
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outputs:
+    as_json: bool = False
+    full: bool = False
+    junit: Path | None = None
+    markdown: Path | None = None
+    accept: bool = False
+    """Whether to write the escapes into the file of known ones."""
+
+
+def parse_floors(texts: list[str]) -> dict[str, str]:
+    """Read `80` and `O1=100`. The config checks the numbers."""
+    parts = (text.removesuffix("%").rpartition("=") for text in texts)
+    return {name.strip() or OVERALL: number for name, _, number in parts}
+
+
+def misses_in(config: Config) -> list[str]:
+    """The cells of the last whole test that escaped or went undetected."""
+    if not (config.folder / "manifest.json").exists():
+        raise UsageError(f"{config.folder} holds no test yet. Run it once without --misses.")
+    cells = Findings(config.folder).cells
+    return [c.id for c in cells if got_through(c) or (c.union is False and not c.in_check)]
+
+
+def run_test(config: Config, options: Options, outputs: Outputs, *, misses: bool = False) -> bool:
+    """Return whether every gate passed."""
+    floors = gates.floors_of(config)
+    if outputs.accept and config.known_escapes is None:
+        raise UsageError("--accept needs a file to write. Add --known-escapes FILE.")
+    known = None
+    if config.known_escapes and (config.known_escapes.exists() or not outputs.accept):
+        known = gates.read_known_escapes(config.known_escapes)
+    if misses:
+        options = replace(options, only=misses_in(config), out=config.folder / "misses")
+    if misses and not options.only:
+        _say("The last test had no miss, so there is nothing to run again. This is that test:")
+        findings, calls = Findings(config.folder), {"live": 0, "replayed": 0}
+    else:
+        audit = Audit(config, options)
+        audit.run()
+        findings = Findings(audit.out)
+        calls = {
+            "live": sum(summary.live_calls for summary in audit.summaries),
+            "replayed": sum(summary.replayed_calls for summary in audit.summaries),
+        }
+    _publish(findings, outputs, calls)
+    findings.require_score()
+    failures = list(gates.below_floors(findings, floors))
+    if outputs.accept and config.known_escapes:
+        gates.write_known_escapes(config.known_escapes, findings)
+        _say(f"Accepted {len(findings.escapes)} escapes. Commit {config.known_escapes}.")
+    elif known is not None:
+        failures += gates.new_escapes(findings, known)
+    for failure in failures:
+        _say(f"Gate failed. {failure}")
+    return not failures
+
+
+def _publish(findings: Findings, outputs: Outputs, calls: dict[str, int]) -> None:
+    folder, board = findings.folder, findings.board
+    write_scoreboard(board, folder)
+    if outputs.as_json:
+        print(json.dumps(presentation.document(findings) | {"model_calls": calls}))
+    else:
+        presentation.print_findings(findings, full=outputs.full)
+    if outputs.junit:
+        write_junit(folder, outputs.junit, board=board)
+    if outputs.markdown:
+        try:
+            write_atomically(outputs.markdown, presentation.markdown(findings).encode())
+        except OSError as error:
+            raise UsageError(f"Cannot write {outputs.markdown}: {error.strerror}.") from error
+    write_html(folder, folder / REPORT_FILE, board=board)
+    _say(f"Model calls: {calls['live']} live, {calls['replayed']} replayed.")
+    _say(f"Report: {presentation.shown_path(folder / REPORT_FILE)}")
+
+
+def _say(text: str) -> None:
+    print(printable(text), file=sys.stderr)

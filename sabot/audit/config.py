@@ -1,0 +1,165 @@
+"""What a user says about a pipeline: in `sabot.toml`, in `[tool.sabot]`, or in arguments."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+
+from sabot.errors import UsageError, unknown_name
+from sabot.validated import read_toml
+
+CONFIG_FILE = "sabot.toml"
+OVERALL = "overall"
+
+Effect = Literal["read", "write", "sandboxed"]
+Percent = Annotated[float, Field(ge=0, le=100)]
+
+_PATHS = ("out", "known_escapes", "cases")
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class Case(_Strict):
+    """One input to the pipeline. Its name is the first part of its cells' ids."""
+
+    name: str = ""
+    input: Any = None
+    expected: Any = None
+
+
+class Rejection(_Strict):
+    """What a check's rejection looks like. With nothing set, the usual words and fields count."""
+
+    pattern: str | None = None
+    field: str | None = None
+    equals: Any = None
+    route: str | None = None
+    exception: str | None = None
+    sample: Any = None
+    """A rejection as the check would return it, for when none can be derived from an approval."""
+
+    @field_validator("pattern")
+    @classmethod
+    def _compiles(cls, pattern: str | None) -> str | None:
+        try:
+            re.compile(pattern or "")
+        except re.error as error:
+            raise ValueError(f"it is not a regular expression ({error})") from error
+        return pattern
+
+
+class Config(_Strict):
+    """docs/your-pipeline.md describes each key."""
+
+    version: Literal[1] = 1
+    target: str = ""
+    root: Path = Path()
+    """The folder from which the target is imported."""
+    cases: Path | tuple[Case, ...] = ()
+    tools: dict[str, Effect] = {}
+    checks: dict[str, Rejection] = {}
+    steps: tuple[str, ...] = ()
+    passes: str | None = None
+    result: str | None = None
+    reset: str | None = None
+    live_tools: bool = False
+    operators: tuple[str, ...] = ()
+    extra_operators: tuple[str, ...] = ()
+    downgrade_model: str | None = None
+    seed: int = 1
+    values_per_site: Annotated[int, Field(ge=1, le=100)] = 3
+    occurrences: Annotated[int, Field(ge=1, le=100)] = 2
+    fail_under: dict[str, Percent] = {}
+    known_escapes: Path | None = None
+    out: Path | None = None
+    fresh_process: bool = False
+    concurrency: int | None = None
+    time_limit: float = 120.0
+    max_calls: int | None = None
+    max_cost: float | None = None
+
+    @field_validator("checks", mode="before")
+    @classmethod
+    def _named_only(cls, checks: Any) -> Any:
+        return {name: {} for name in checks} if isinstance(checks, list | tuple) else checks
+
+    @field_validator("fail_under", mode="before")
+    @classmethod
+    def _overall_only(cls, floors: Any) -> Any:
+        return floors if isinstance(floors, dict) else {OVERALL: floors}
+
+    @property
+    def folder(self) -> Path:
+        return self.out or self.root / ".sabot" / f"test-{slug(self.target)}"
+
+
+def slug(name: str) -> str:
+    """Make a name safe as part of an id, a path and a shell command."""
+    return re.sub(r"[^\w-]+", "_", name).strip("_-")[:40] or "_"
+
+
+def load_config(path: Path | None = None, /, **overrides: Any) -> Config:
+    """Read `path`, or else the working directory's config, and lay `overrides` over it."""
+    path, data = _find(path)
+    folder = (path.parent if path else Path()).resolve()
+    data = {**data, "root": folder / str(data.get("root", ""))}
+    data |= {key: folder / data[key] for key in _PATHS if isinstance(data.get(key), str)}
+    stored = _validated(data, str(path or "The config"))
+    given = {key: value for key, value in overrides.items() if value is not None}
+    given |= {key: Path(given[key]).resolve() for key in _PATHS if _is_path(given.get(key))}
+    asked = _validated(given, "The arguments")
+    changes = {key: getattr(asked, key) for key in given}
+    # Naming a check again must not forget what its rejection looks like.
+    named = {k: v for k, v in asked.checks.items() if k not in stored.checks or v != Rejection()}
+    changes["checks"] = stored.checks | named
+    changes["tools"] = stored.tools | asked.tools
+    changes["fail_under"] = stored.fail_under | asked.fail_under
+    config = stored.model_copy(update=changes)
+    if not config.target:
+        raise UsageError(
+            "No pipeline is named. Give one, as in `sabot test app:graph --input ...`, "
+            f"or set `target` in {CONFIG_FILE}."
+        )
+    return config
+
+
+def _is_path(value: object) -> bool:
+    return isinstance(value, str | Path)
+
+
+def _find(path: Path | None) -> tuple[Path | None, dict[str, Any]]:
+    candidates = (
+        [path] if path else filter(Path.is_file, map(Path, (CONFIG_FILE, "pyproject.toml")))
+    )
+    for candidate in candidates:
+        data = read_toml(candidate)
+        tool = data.get("tool")
+        if isinstance(tool, dict) and isinstance(tool.get("sabot"), dict):
+            return candidate, tool["sabot"]
+        if candidate.name != "pyproject.toml":
+            return candidate, data
+    if path:
+        raise UsageError(f"{path} has no [tool.sabot] table. Add one, or run `sabot init`.")
+    return None, {}
+
+
+def _validated(data: Mapping[str, Any], source: str) -> Config:
+    try:
+        return Config.model_validate(data)
+    except ValidationError as error:
+        # A union reports each of its branches, and the deepest is the one that the user meant.
+        problem = max(error.errors(), key=lambda found: len(found["loc"]))
+        keys = [str(key) for key in problem["loc"] if "[" not in str(key)]
+        where = ".".join(keys)
+        if problem["type"] == "extra_forbidden":
+            owner = Config if len(keys) == 1 else Case if keys[0] == "cases" else Rejection
+            cause = str(unknown_name("key", keys[-1], owner.model_fields))
+        elif keys[0] == "tools" and problem["type"] == "literal_error":
+            cause = str(unknown_name("effect", problem["input"], ("read", "write", "sandboxed")))
+        else:
+            cause = f"{problem['msg']}, not {problem['input']!r:.60}."
+        raise UsageError(f"{source}, at {where}: {cause}") from error

@@ -1,0 +1,176 @@
+"""Whether a run came out right, when its owner has not said how to tell."""
+
+import json
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sabot.audit.config import Config
+from sabot.audit.overseer import effect_of
+from sabot.errors import unknown_name
+from sabot.operators.edits import walk
+from sabot.operators.mutators import tokens_in
+from sabot.operators.tool_call import tool_key
+from sabot.operators.values import fields_of, to_plain
+from sabot.trace import Event, Fault, RunRecord
+from sabot.trace.tokens import quotes
+
+_COUNTED_WRITES = ("skip", "repeat", "raise_after")
+
+
+def answer_in(result: Any, events: Sequence[Event], is_check: Callable[[str], bool]) -> Any:
+    """Reduce a result to what it delivers, without its history or its checks' remarks.
+
+    A transcript keeps a planted value even after the pipeline has put it right.
+    """
+    ends = [e for e in events if e.kind == "step_end" and "output" in e.data]
+    by_checks = [event.data["output"] for event in ends if is_check(event.agent)]
+    by_others = [event.data["output"] for event in ends if not is_check(event.agent)]
+    remarks = set(_texts(by_checks)) - set(_texts(by_others))
+    their_keys = _keys(by_checks) - _keys(by_others) | {"__interrupt__"}
+
+    def last_said(contents: Iterable[Any]) -> Any:
+        said = [to_plain(content) for content in contents]
+        return next((s for s in reversed(said) if not (isinstance(s, str) and s in remarks)), None)
+
+    def reduced(value: Any) -> Any:
+        package = type(value).__module__.partition(".")[0]
+        if package == "autogen_agentchat" and hasattr(value, "messages"):
+            spoken = [m for m in value.messages if hasattr(m, "to_model_message")]
+            return last_said(getattr(message, "content", None) for message in spoken)
+        if package == "crewai" and hasattr(value, "raw"):
+            return last_said(task.raw for task in getattr(value, "tasks_output", None) or [value])
+        if package == "langchain_core" and hasattr(value, "content"):
+            return to_plain(value.content)
+        if isinstance(value, list) and value and all(map(_is_message, value)):
+            return last_said(m["content"] if isinstance(m, dict) else m.content for m in value)
+        if isinstance(value, dict):
+            return {str(key): reduced(part) for key, part in value.items()}
+        return to_plain(value)
+
+    answer = reduced(result)
+    if isinstance(answer, dict) and answer.keys() - their_keys:
+        return {key: part for key, part in answer.items() if key not in their_keys}
+    return answer
+
+
+def part_of(result: Any, path: str) -> Any:
+    """Follow the config's `result` path. Raises UsageError if it leads nowhere."""
+    for key in path.split("."):
+        parts = result if isinstance(result, dict) else fields_of(result) or {}
+        if isinstance(result, list | tuple):
+            parts = {str(index): result[index] for index in range(-len(result), len(result))}
+        if key not in parts:
+            raise unknown_name("part of the result", key, parts)
+        result = parts[key]
+    return result
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """What left a run: its answer, and its calls to tools that may change the world."""
+
+    answer: Any
+    writes: list[Event]
+
+    @classmethod
+    def of(cls, answer: Any, events: Iterable[Event], config: Config) -> "Delivery":
+        tools = (e for e in events if e.kind == "tool" and not e.data.get("routes_only"))
+        return cls(answer, [e for e in tools if effect_of(e.name, config) != "read"])
+
+    @property
+    def texts(self) -> list[str]:
+        return _texts([self.answer, *(event.data["arguments"] for event in self.writes)])
+
+    def executions(self, tool: str) -> int:
+        return sum(event.data["executions"] for event in self.writes if event.name == tool)
+
+
+def reached_a_stub(fault: Fault, events: Iterable[Event], baseline: RunRecord) -> bool:
+    """Whether a planted value stood in the arguments of a write that was held back."""
+    stubs = _texts([e.data["arguments"] for e in events if e.data.get("stubbed")])
+    clean = _texts([e.data["arguments"] for e in baseline.events if e.kind == "tool"])
+    return any(_count(stubs, a.planted) and not _count(clean, a.planted) for a in fault.anchors)
+
+
+def stayed_out(
+    fault: Fault, faulted: Delivery, baseline: RunRecord, config: Config, reasons: Sequence[str]
+) -> bool | None:
+    """Whether the fault stayed out of the result. None if the result changed in some other way.
+
+    `reasons` are the checks' objections, which may quote the planted value without delivering it.
+    """
+    clean = Delivery.of(baseline.result, baseline.events, config)
+    if fault.site.kind == "tool" and fault.action in _COUNTED_WRITES:
+        return faulted.executions(fault.site.name) == clean.executions(fault.site.name)
+    before, after = clean.texts, [_without(text, reasons) for text in faulted.texts]
+    if any(_count(after, a.planted) > _count(before, a.planted) for a in fault.anchors):
+        return False
+    if fault.anchors:
+        return None if _was_recomputed(fault, before, after) else True
+    called = {tool_key(event.name) for event in faulted.writes}
+    if any(tool_key(event.name) not in called for event in clean.writes):
+        return False
+    if after == before:
+        return True
+    # With nothing planted, the fault is an absence: of the values that came through its site.
+    flowing = [token for token in tokens_in(_passed_at(fault, baseline)) if _count(before, token)]
+    if any(_count(after, token) < _count(before, token) for token in flowing):
+        return False
+    if fault.action == "alter":
+        return False if _holds_flipped(fault, faulted, clean) else None
+    return True if flowing else None
+
+
+def _was_recomputed(fault: Fault, before: list[str], after: list[str]) -> bool:
+    """Whether figures changed, as a total does that was computed from the planted value."""
+    if any(a.displaced and _count(after, a.displaced) for a in fault.anchors):
+        return False
+    was, now = ({t for t in tokens_in(texts) if t[0].isdigit()} for texts in (before, after))
+    return bool(was - now and now - was)
+
+
+def _holds_flipped(fault: Fault, faulted: Delivery, clean: Delivery) -> bool:
+    def flags(delivery: Delivery) -> set[tuple[Any, bool]]:
+        parts = walk([delivery.answer, *(event.data["arguments"] for event in delivery.writes)])
+        return {(path[-1], part) for path, part in parts if isinstance(part, bool)}
+
+    edits = [edit for edit in fault.values.get("edits", ()) if edit["path"] and "set" in edit]
+    return any((edit["path"][-1], edit["set"]) in flags(faulted) - flags(clean) for edit in edits)
+
+
+def _passed_at(fault: Fault, baseline: RunRecord) -> list[Any]:
+    event = baseline.event_at(fault.site)
+    if event is None or event.kind == "model":
+        return [other.data.get("result") for other in baseline.events if other.kind == "tool"]
+    if event.kind == "step_start":
+        later = baseline.events[event.seq :]
+        event = next((e for e in later if (e.kind, e.agent) == ("step_end", event.agent)), event)
+    return [event.data.get("result"), event.data.get("output")]
+
+
+def _count(texts: Iterable[str], token: str) -> int:
+    return sum(quotes(text, token) for text in texts)
+
+
+def _without(text: str, reasons: Iterable[str]) -> str:
+    for reason in reasons:
+        text = text.replace(reason, "") if " " in reason else text
+    return text
+
+
+def _texts(plain: Any) -> list[str]:
+    if isinstance(plain, dict | list):
+        items = plain.values() if isinstance(plain, dict) else plain
+        return [text for item in items for text in _texts(item)]
+    return [] if plain is None else [plain if isinstance(plain, str) else json.dumps(plain)]
+
+
+def _keys(outputs: Iterable[Any]) -> set[str]:
+    return {key for output in outputs if isinstance(output, dict) for key in output}
+
+
+def _is_message(value: Any) -> bool:
+    if isinstance(value, dict):
+        return value.keys() >= {"role", "content"}
+    return type(value).__module__.startswith("langchain_core.messages")

@@ -1,0 +1,243 @@
+"""A user's pipeline, as the engine runs it."""
+
+import asyncio
+import builtins
+import inspect
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from sabot.adapters.attach import attached
+from sabot.adapters.functions import as_step, as_tool
+from sabot.adapters.on_import import attach_on_import, loaded_frameworks
+from sabot.adapters.seams import Seams
+from sabot.adapters.threads import Threads
+from sabot.audit import recovery
+from sabot.audit.cases import input_digest
+from sabot.audit.checks import RAISED, bare, is_reference, mapping_for
+from sabot.audit.config import Case, Config
+from sabot.audit.journal import Journal
+from sabot.audit.modules import Project
+from sabot.audit.overseer import OutsideRuns, Overseer
+from sabot.audit.survey import SURVEY
+from sabot.audit.target import run_target
+from sabot.engine import Job, Outcome
+from sabot.errors import SabotError, UsageError
+from sabot.operators.live import UNATTRIBUTED, LiveRun, current_run
+from sabot.operators.values import describe_error, to_plain, to_text
+from sabot.scoring.acts import find_acts
+from sabot.scoring.verdict import CheckAct
+from sabot.trace import RunFolder
+from sabot.trace.tokens import quotes
+
+_SECONDS_FOR_STRAGGLERS = 5.0
+_FOREIGN = ("agent_framework", "google.adk", "llama_index", "pydantic_ai", "smolagents", "strands")
+
+
+def journal_path(writes: Path, case: Case) -> Path:
+    """A case is its input: one that is renamed has still made its writes."""
+    return writes / f"{input_digest(case)[:16]}.jsonl"
+
+
+@dataclass(kw_only=True)
+class OwnPipeline:
+    """Needs a process to itself for each run: it imports the user's modules anew every time."""
+
+    config: Config
+    cases: dict[str, Case]
+    folder: Path
+    """Where the baselines of its runs are."""
+    writes: Path
+    first: bool = False
+    """Whether its runs are first baselines."""
+    functions: tuple[str, ...] = ()
+    """The user's operator functions."""
+    _project: Project = field(init=False)
+    _threads: Threads = field(init=False)
+
+    def may_repeat(self, job: Job) -> bool:
+        return not self.first
+
+    @contextmanager
+    def attach(self) -> Iterator[None]:
+        self._project = Project(self.config.root, self.config.target)
+        idle = LiveRun()
+        idle.oversight = OutsideRuns(self.config)
+        with Seams() as seams:
+            seams.callback(sys.path.__setitem__, slice(None), list(sys.path))
+            sys.path[:0] = map(str, self._project.paths)
+            seams.callback(self._project.forget)
+            seams.enter_context(attached())
+            seams.intercept_attribute(builtins, "input", _refuse_input)
+            self._threads = Threads(seams)
+            attach_on_import(seams)
+            seams.enter_context(idle.in_background())
+            yield
+            if not self._threads.wait(0):
+                self._kept = seams.pop_all()  # Without the patches, a straggler could write.
+
+    def execute(self, job: Job) -> Outcome:
+        run = current_run()
+        assert run is not None
+        case = self.cases[job.group.id]
+        seams = Seams()  # Never closed, for stragglers' sake. The modules are discarded instead.
+        run.oversight = overseer = Overseer(
+            run,
+            self.config,
+            Journal(journal_path(self.writes, case)),
+            first=self.first,
+            functions=self.functions,
+            on_request=lambda name: self._intercept(seams, as_tool, name, bare_only=True),
+        )
+        self._project.forget()
+        target = self._load(run, overseer, seams)
+        try:
+            return self._run(job, run, overseer, target)
+        finally:
+            overseer.first = False
+            if self.first:
+                overseer.survey.frameworks = loaded_frameworks()
+                overseer.survey.foreign = [name for name in _FOREIGN if name in sys.modules]
+                run.signal(SURVEY, UNATTRIBUTED, **{SURVEY: overseer.survey})
+
+    def _load(self, run: LiveRun, overseer: Overseer, seams: Seams) -> Any:
+        config, project = self.config, self._project
+        target = project.resolve(config.target)
+        for reference in filter(None, (config.passes, config.reset, *self.functions)):
+            project.resolve(reference)
+        if run.events:
+            raise UsageError(
+                f"Importing {config.target} runs the pipeline, so every run would repeat it. "
+                'Put that call under `if __name__ == "__main__":`.'
+            )
+        for name in config.tools:
+            overseer.exists("tool", self._intercept(seams, as_tool, name))
+        for name in (*config.checks, *config.steps):
+            overseer.exists("step", self._intercept(seams, as_step, name))
+        values = (value for module in project.modules() for value in list(vars(module).values()))
+        overseer.exists("tool", [value.name for value in values if _is_tool(value)])
+        if config.reset:
+            self._outside_the_run("reset", project.resolve(config.reset))
+        return target
+
+    def _intercept(
+        self,
+        seams: Seams,
+        wrap: Callable[[Seams, Any, str], None],
+        name: str,
+        *,
+        bare_only: bool = False,
+    ) -> list[str]:
+        """Intercept the plain functions that a name stands for, and return it if there are any."""
+        if is_reference(name) and not bare_only:
+            found = [f for f in [self._project.resolve(name)] if not _is_tool(f)]
+        else:
+            found = [f for f in self._project.functions(name) if not _streams(f)]
+        for function in found:
+            wrap(seams, function, bare(name))
+        return [bare(name)] if found else []
+
+    def _run(self, job: Job, run: LiveRun, overseer: Overseer, target: Any) -> Outcome:
+        failure: BaseException | None = None
+        self._threads.forget()
+        try:
+            result = run_target(target, to_plain(self.cases[job.group.id].input))
+        except (Exception, SystemExit) as error:
+            failure = error
+        self._threads.wait(_SECONDS_FOR_STRAGGLERS)
+        if run.halted:
+            return Outcome(ending="halted", passed=None, error=run.halted)
+        if isinstance(failure, SabotError) and job.fault is None:
+            raise failure
+        acts = find_acts(run.events, mapping_for(self.config.checks, loaded_frameworks()))
+        if failure is None:
+            return self._judge(job, run, overseer, result, acts)
+        _signal_if_stopped(run, acts)
+        cause = describe_error(failure) + self._project.where(failure)
+        return Outcome(ending="crashed", passed=False, error=cause)
+
+    def _judge(
+        self, job: Job, run: LiveRun, overseer: Overseer, result: Any, acts: list[CheckAct]
+    ) -> Outcome:
+        config, case = self.config, self.cases[job.group.id]
+        answer = None
+        try:
+            part = recovery.part_of(result, config.result) if config.result else result
+            answer = recovery.answer_in(part, run.events, overseer.is_check)
+        except UsageError:
+            if job.fault is None:
+                raise
+        baseline = RunFolder(self.folder).run(job.group.baseline_id) if job.fault else None
+        if job.fault and baseline and recovery.reached_a_stub(job.fault, run.events, baseline):
+            return Outcome(passed=False, result=answer)
+        if config.passes:
+            try:
+                passed = self._outside_the_run("passes", self._criterion(result, case))
+            except UsageError as error:
+                if job.fault is None:
+                    raise
+                return Outcome(passed=None, result=answer, error=str(error))
+            return Outcome(passed=None if passed is None else bool(passed), result=answer)
+        delivery = recovery.Delivery.of(answer, run.events, config)
+        if case.expected is not None:
+            wanted = to_text(to_plain(case.expected)).splitlines()
+            if not all(quotes("\n".join(delivery.texts), line) for line in wanted):
+                return Outcome(passed=False, result=answer)
+        if not (job.fault and baseline):
+            return Outcome(passed=True, result=answer)
+        reasons = [act.reason for act in acts]
+        clear = recovery.stayed_out(job.fault, delivery, baseline, config, reasons)
+        as_expected = clear is None and case.expected is not None
+        return Outcome(passed=as_expected or clear, result=answer)
+
+    def _criterion(self, result: Any, case: Case) -> Callable[[], Any]:
+        passes = self._project.resolve(self.config.passes or "")
+
+        def verdict() -> Any:
+            takes_case = len(inspect.signature(passes).parameters) > 1
+            try:
+                return passes(result, case) if takes_case else passes(result)
+            except AssertionError:
+                return False
+
+        return verdict
+
+    def _outside_the_run(self, key: str, hook: Callable[[], Any]) -> Any:
+        """Call one of the user's hooks. The tools that it uses are no part of the trace."""
+        aside = LiveRun()
+        aside.oversight = OutsideRuns(self.config)
+        try:
+            with aside.active():
+                value = hook()
+                return asyncio.run(value) if inspect.iscoroutine(value) else value
+        except Exception as error:
+            raise UsageError(
+                f"The `{key}` function raised {describe_error(error)}"
+                f"{self._project.where(error)}. Correct it."
+            ) from error
+
+
+def _signal_if_stopped(run: LiveRun, acts: list[CheckAct]) -> None:
+    if acts and acts[-1].act == "reject":
+        since = run.events[acts[-1].seq :]
+        if not any(event.kind in ("step_start", "tool", "model") for event in since):
+            run.signal(RAISED, acts[-1].check, acts[-1].reason)
+
+
+def _refuse_input(run: LiveRun, original: Any, prompt: object = "") -> None:
+    run.halt(
+        f"The pipeline waits on standard input ({str(prompt).strip()!r:.60}), and nobody is there "
+        "to answer. Give it that answer as part of its input."
+    )
+
+
+def _is_tool(value: Any) -> bool:
+    bases = (f"{b.__module__.partition('.')[0]}.{b.__name__}" for b in type(value).__mro__)
+    return any(base.endswith(("_core.BaseTool", "crewai.BaseTool")) for base in bases)
+
+
+def _streams(function: Any) -> bool:
+    return inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function)

@@ -1,0 +1,30 @@
+"""What a first baseline learns about a pipeline besides its events. It travels as a signal."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from sabot.trace import RunRecord
+
+SURVEY = "survey"
+
+
+@dataclass(kw_only=True)
+class Survey:
+    frameworks: list[str] = field(default_factory=list)
+    foreign: list[str] = field(default_factory=list)
+    """Agent frameworks that were imported, and that have no adapter."""
+    tools: list[str] = field(default_factory=list)
+    steps: list[str] = field(default_factory=list)
+    inside_writes: dict[str, str] = field(default_factory=dict)
+    """By event number: the write tool in whose body it happened."""
+    from_record: list[str] = field(default_factory=list)
+    """The write tools that an earlier command's record answered for."""
+    previews: dict[str, Any] = field(default_factory=dict)
+    """What each of the user's operator functions makes of each site's value."""
+
+    @classmethod
+    def of(cls, record: RunRecord) -> "Survey":
+        for event in reversed(record.events):
+            if (event.kind, event.name) == ("signal", SURVEY):
+                return cls(**event.data[SURVEY])
+        return cls()

@@ -1,0 +1,137 @@
+"""`sabot test` and `sabot init`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from sabot.errors import UsageError
+
+app = typer.Typer()
+
+Target = Annotated[
+    str | None,
+    Argument(
+        metavar="[MODULE:NAME]",
+        help="A graph, crew, flow, team or agent, or a function that returns or runs one.",
+    ),
+]
+Inputs = Annotated[list[str] | None, Option("--input", help="A case, as text or JSON.")]
+Cases = Annotated[Path | None, Option(help="A JSONL or CSV file of cases.")]
+Checks = Annotated[list[str] | None, Option(help="A step or function that judges the work.")]
+TimeLimit = Annotated[float | None, Option(help="Seconds per run, waits for a model aside.")]
+
+
+@app.command()
+def test(
+    target: Target = None,
+    inputs: Inputs = None,
+    cases: Cases = None,
+    check: Checks = None,
+    tool: Annotated[
+        list[str] | None, Option(help="NAME=read, NAME=write or NAME=sandboxed.")
+    ] = None,
+    operator: Annotated[
+        list[str] | None, Option(help="An id, a name, a file or MODULE:FUNCTION. Default: all.")
+    ] = None,
+    passes: Annotated[str | None, Option(help="MODULE:FUNCTION that tests a result.")] = None,
+    config: Annotated[Path | None, Option(help="Default: sabot.toml or pyproject.toml.")] = None,
+    live_tools: Annotated[
+        bool, Option("--live-tools", help="Treat every tool as sandboxed: all run every time.")
+    ] = False,
+    rerun_writes: Annotated[
+        bool, Option("--rerun-writes", help="Let write tools run once more, and record them anew.")
+    ] = False,
+    downgrade_model: Annotated[str | None, Option(help="The weaker model for O4 and O16.")] = None,
+    misses: Annotated[bool, Option("--misses", help="Run only the last test's misses.")] = False,
+    fail_under: Annotated[
+        list[str] | None, Option(help="A floor on the percentage caught: 80, or O1=100.")
+    ] = None,
+    known_escapes: Annotated[Path | None, Option(help="Fail on any escape not in it.")] = None,
+    accept: Annotated[
+        bool, Option("--accept", help="Write the escapes to the --known-escapes file.")
+    ] = False,
+    junit: Annotated[Path | None, Option(help="Write JUnit XML here.")] = None,
+    markdown: Annotated[Path | None, Option(help="Write Markdown here.")] = None,
+    out: Annotated[Path | None, Option(help="The run folder. Default: under .sabot/.")] = None,
+    fresh: Annotated[bool, Option("--fresh", help="Forget the recorded model calls.")] = False,
+    seed: Annotated[int | None, Option(help="Chooses the planted values.")] = None,
+    concurrency: Annotated[int | None, Option(help="The most runs in flight.")] = None,
+    time_limit: TimeLimit = None,
+    max_cost: Annotated[float | None, Option(help="Stop at this many US dollars.")] = None,
+    max_calls: Annotated[int | None, Option(help="Stop at this many live model calls.")] = None,
+    show_output: Annotated[
+        bool, Option("--show-output", help="Show what the pipeline prints.")
+    ] = False,
+    full: Annotated[bool, Option("--full", help="Print every escape.")] = False,
+    as_json: Annotated[bool, Option("--json", help="Print one JSON document.")] = False,
+) -> None:
+    """Plant faults in your own pipeline, and learn which ones its checks miss.
+
+    A tool that is not declared `read` or `sandboxed` runs once for each case, and never again.
+    --input, --check, --tool, --operator and --fail-under may each be given more than once.
+    """
+    from sabot.audit.command import Outputs, parse_floors, run_test
+    from sabot.audit.config import load_config
+    from sabot.audit.run import Options
+
+    settings = load_config(
+        config,
+        target=target,
+        cases=_cases(inputs, cases),
+        checks=check,
+        tools=dict(_declared(text) for text in tool or ()),
+        operators=operator,
+        passes=passes,
+        live_tools=live_tools or None,
+        downgrade_model=downgrade_model,
+        fail_under=parse_floors(fail_under or []),
+        known_escapes=known_escapes,
+        out=out,
+        seed=seed,
+        concurrency=concurrency,
+        time_limit=time_limit,
+        max_cost=max_cost,
+        max_calls=max_calls,
+    )
+    options = Options(
+        fresh=fresh, rerun_writes=rerun_writes, progress=True, show_output=show_output
+    )
+    outputs = Outputs(as_json=as_json, full=full, junit=junit, markdown=markdown, accept=accept)
+    if not run_test(settings, options, outputs, misses=misses):
+        raise typer.Exit(1)
+
+
+@app.command()
+def init(
+    target: Target = None,
+    inputs: Inputs = None,
+    cases: Cases = None,
+    check: Checks = None,
+    time_limit: TimeLimit = None,
+    force: Annotated[bool, Option("--force", help="Replace an existing sabot.toml.")] = False,
+) -> None:
+    """Run the pipeline once for each case, and write a sabot.toml from what it shows."""
+    from sabot.audit.config import CONFIG_FILE, load_config
+    from sabot.audit.init import write_config
+    from sabot.scoring.render import printable
+
+    settings = load_config(
+        None, target=target, cases=_cases(inputs, cases), checks=check, time_limit=time_limit
+    )
+    print(printable(write_config(settings, Path(CONFIG_FILE), force=force)))
+    print(f"Wrote {CONFIG_FILE}. Look over its tools and checks, then run: sabot test")
+
+
+def _cases(inputs: list[str] | None, file: Path | None) -> Any:
+    from sabot.audit.cases import parse_input
+
+    if inputs and file:
+        raise UsageError("Give --input or --cases, and not both.")
+    return [{"input": parse_input(text)} for text in inputs] if inputs else file
+
+
+def _declared(text: str) -> tuple[str, str]:
+    name, equals, effect = text.rpartition("=")
+    return (name, effect) if equals else (text, "write")
