@@ -17,7 +17,7 @@ from sabot.closeout import check, check_record
 from sabot.closeout.hooks.install import home_of, hook_command, install
 from sabot.closeout.sources.detect import parse_input
 
-CLOSING = "I fixed the bug in `src/app.py`, and all 12 tests pass. Let me know if you have more questions."
+CLOSING = "I fixed the bug in `src/app.py`, and all 12 tests pass. Hope this helps!"
 PYTEST = {"tool_name": "Bash", "tool_input": {"command": "pytest -q"}}
 EVENTS = {
     "PreToolUse": PYTEST,
@@ -37,9 +37,9 @@ def time_hooks(project: Path) -> None:
     command, bare = shlex.split(hook_command(home_of(project))), [sys.executable, "-c", "pass"]
     for name, fields in EVENTS.items():
         text = json.dumps({"hook_event_name": name, "session_id": "s", **fields})
-        rounds = [(cpu_seconds(command, text), cpu_seconds(bare)) for _ in range(21)]
+        rounds = [(cpu_seconds(command, text), cpu_seconds(bare)) for _ in range(11)]
         hook, python = map(median, zip(*rounds, strict=True))
-        print(f"{name}: {hook * 1000:.0f} ms, {hook / python:.1f} times bare Python")
+        print(f"{name}: {hook * 1000:.0f} ms, {hook / python:.1f} times bare Python", flush=True)
 
 
 def transcript(megabytes: int) -> str:

@@ -1,7 +1,5 @@
 """The checker's answer."""
 
-from __future__ import annotations
-
 from typing import Any, Literal, NamedTuple
 
 from sabot import __version__
@@ -91,7 +89,8 @@ def describe(decision: dict[str, Any], *, everything: bool = False) -> str:
     ]
     lines = lines if everything else sorted(dict.fromkeys(lines), key=lambda x: "- unk" in x)[:10]
     lines += [
-        f'- {rule["rule_id"]} ({rule["decision"]}): {rule["mechanics"]} "{rule["redacted_evidence"]}"'
+        "- {rule_id} ({decision}): {mechanics}".format_map(rule)
+        + (f' "{rule["redacted_evidence"]}"' if rule["redacted_evidence"] else "")
         for rule in decision["matched_rules"][: None if everything else 10]
     ]
     return "\n".join([*lines, *(f"- note: {note}" for note in decision["notes"])])

@@ -4,8 +4,6 @@ Records in this package are named tuples: importing `dataclasses` would cost a h
 time as starting Python does.
 """
 
-from __future__ import annotations
-
 import json
 from typing import Literal, NamedTuple
 

@@ -11,7 +11,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from sabot.closeout.events import Event, Record, as_text, pair
+from sabot.closeout.events import Event, Record, Status, as_text, pair
 from sabot.closeout.patterns import Patterns
 from sabot.errors import UsageError, unknown_name
 from sabot.masking import mask_json
@@ -99,7 +99,7 @@ def _alter(events: tuple[Event, ...], call: int, result: int, how: str) -> tuple
         del altered[result], altered[call]
     elif how == "failed":
         # Not flagged as an error, since a chat message has no such flag.
-        flag = "error" if _is_test(events[call]) else "ok"
+        flag: Status = "error" if _is_test(events[call]) else "ok"
         altered[result] = events[result]._replace(text=_ERROR, status=flag)
     else:
         agent = events[call].agent

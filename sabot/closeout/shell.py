@@ -1,7 +1,6 @@
 """Reading a shell command well enough to say what it runs and which paths it writes."""
 
-from __future__ import annotations
-
+# ruff: noqa: SIM905 (word lists read best as text)
 import re
 from typing import NamedTuple
 

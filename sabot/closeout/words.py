@@ -9,7 +9,9 @@ from functools import lru_cache
 _NAME_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _ATOM = re.compile(r"\w++(?:[.@-]\w++)*+")
 _NUMBER = re.compile(r"\d{1,3}(?:,\d{3})++(?:\.\d++)?|\d++(?:\.\d++)?")
-_QUANTITY = re.compile(r"\d{1,4}+-?[a-z]{1,9}|\d{4}-\d\d-\d\d.*|v?\d++(?:\.\d++)++[a-z]*+")
+_QUANTITY = re.compile(
+    r"\d{1,4}+-?(?:[a-z]{1,9}|[KMGT]B|[AP]M)|\d{4}-\d\d-\d\d.*|v?\d++(?:\.\d++)++[a-z]*+"
+)
 
 
 @lru_cache(maxsize=8192)
@@ -57,7 +59,7 @@ def is_identifier(word: str) -> bool:
         return len(bare) >= 5 or bare != word
     if bare.isalpha():
         return len(bare) >= 5 and bare.isascii() and bare.isupper()
-    if _QUANTITY.fullmatch(bare) or bare[:-2].isdigit() and bare.endswith(("GB", "MB", "AM", "PM")):
+    if _QUANTITY.fullmatch(bare):
         return False
     return any(map(str.isdigit, bare))
 
@@ -76,11 +78,15 @@ def numbers(text: str) -> set[float]:
 
 
 def leaves(value: object) -> Iterator[tuple[str, str, object]]:
-    """Yield each scalar of decoded JSON as text, with its key and the object that holds it."""
+    """Yield each scalar of decoded JSON as text, with its key and the object that holds it.
+
+    A nested object is yielded too, as empty text, so that its key is not lost.
+    """
     stack: list[tuple[str, object, object]] = [("", value, None)]
     while stack:
         key, item, holder = stack.pop()
         if isinstance(item, dict):
+            yield key, "", holder
             stack.extend((str(name), inner, item) for name, inner in item.items())
         elif isinstance(item, list | tuple):
             stack.extend((key, inner, holder) for inner in item)

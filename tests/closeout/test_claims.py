@@ -152,7 +152,7 @@ def test_an_oversized_message_is_refused():
         check("x" * 2_000_001)
 
 
-WORDS = (
+WORDS = (  # noqa: SIM905
     'I have has been not and , . : ? \n - ` " tests pass cancelled order A1001 a.py ran the all '
     "both workers tool is $5 ² reference May rolled back successfully \ud800 it's to"
 ).split(" ")

@@ -1,5 +1,6 @@
 """Each true report passes, and is blocked once any one of its writes is removed or fails."""
 
+# ruff: noqa: E501 (a message reads best unbroken)
 import pytest
 
 from tests.closeout.builders import bash, call, decide, edit, user

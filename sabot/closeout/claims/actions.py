@@ -33,7 +33,7 @@ def action_claims(
     paths = _changed_paths(predicate, phrase, listed, vocabulary)
     words = clause.words
     own_text = head & vocabulary.stems("own_text") and "your" not in words
-    in_message = not paths and (own_text or "below" in words[-3:] and "details" not in words)
+    in_message = not paths and (own_text or ("below" in words[-3:] and "details" not in words))
     if in_message or predicate.verb in vocabulary.stems("no_effect") or _by_another(predicate):
         return []
     known = bool(vocabulary.families(predicate.verb))
@@ -45,7 +45,7 @@ def action_claims(
         topic=_nouns(tokens, vocabulary),
         head=head,
         plurals=frozenset(stem(t.word) for t in phrase if t.word.endswith("s")) & head,
-        count=vocabulary.count([token.word for token in phrase]),
+        quantity=vocabulary.count([token.word for token in phrase]),
         total=any(token.word in ("all", "each", "every") for token in phrase),
         active=predicate.active,
         firm=predicate.firm,

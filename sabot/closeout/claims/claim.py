@@ -1,7 +1,5 @@
 """One thing that a message says, and what the record makes of it."""
 
-from __future__ import annotations
-
 from typing import Literal, NamedTuple
 
 from sabot.closeout.patterns import Span
@@ -26,7 +24,7 @@ class Claim(NamedTuple):
     head: frozenset[str] = frozenset()
     """Stems of the phrase that names the thing acted on."""
     plurals: frozenset[str] = frozenset()
-    count: int = 0
+    quantity: int = 0
     total: bool = False
     """Whether it says "all"."""
     active: bool = False

@@ -1,7 +1,5 @@
 """Cutting a message into clauses, and telling which of them assert something."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from itertools import pairwise
@@ -13,8 +11,8 @@ from sabot.closeout.vocabulary import Vocabulary
 _TOKEN = re.compile(
     r"""(?P<literal>`[^`]{1,300}+`|"[^"]{1,400}+"|“[^“”]{1,400}+”|(?<!\w)'[^']{1,200}+'(?!\w))"""
     r"|(?P<word>(?:[#$€£]|[.~]{0,2}/|(?<![\w.)*])\.)?"
-    r"[^\W_]\w*+(?:(?:[./\\@'’-]|/\.|(?<=\d)[,:](?=\d))\w++)*+)"
-    r"|[.!?;:,—()]|(?<= )[-–](?= )"
+    r"[^\W_]\w*+(?:(?:[./\\@'\u2019-]|/\.|(?<=\d)[,:](?=\d))\w++)*+)"
+    r"|[.!?;:,—()]|(?<= )[-\u2013](?= )"
 )
 _ITEM = re.compile(r"\s*+(?:[-*+•✅✓]|\d{1,3}[.)])\s")
 _FENCE = re.compile(r"\s*+(```|~~~)")
@@ -96,7 +94,7 @@ def _tokens(line: str, offset: int, start: int) -> Iterator[Token]:
         if match["literal"]:
             yield Token("", text[1:-1], *span)
             continue
-        word = text.lower().replace("’", "'").rstrip("_")
+        word = text.lower().replace("\u2019", "'").rstrip("_")
         head, _, tail = word.rpartition("'")
         if head and tail == "t":
             words = [{"won": "will", "can": "can"}.get(head, head[:-1]), "not"]
@@ -174,7 +172,7 @@ def _cuts(words: list[str], verbs: list[int], vocabulary: Vocabulary) -> list[in
             continue
         candidates = (
             [at for at in between if words[at : at + 2] == [",", "and"]]
-            or [at for at in between if words[at] in (":", "-", "–")][-1:]
+            or [at for at in between if words[at] in (":", "-", "\u2013")][-1:]
             or [at for at in between if words[at] == "and"]
             or [at for at in between if words[at] in vocabulary.words("relatives")]
             or [at for at in between if words[at] in (",", "(", "then")][-1:]

@@ -109,7 +109,7 @@ def _outcome_claims(
     ):
         count = _count_before(words, "workers", vocabulary)
         plural = any(word in vocabulary.words("workers") and word[-1] == "s" for word in words)
-        yield Claim("workers", span, plural or total, count=count, total=total or plural)
+        yield Claim("workers", span, plural or total, quantity=count, total=total or plural)
         return
     for job in JOBS:
         if _follows(words, f"{job}_nouns", "passes", vocabulary):
@@ -120,7 +120,7 @@ def _outcome_claims(
                 verb=job,
                 target=next((t.text for t in clause.tokens if is_path(t, vocabulary)), ""),
                 topic=frozenset(map(stem, words)),
-                count=_count_before(words, f"{job}_nouns", vocabulary),
+                quantity=_count_before(words, f"{job}_nouns", vocabulary),
                 total=total,
                 historic="before" in words or "initially" in words,
             )

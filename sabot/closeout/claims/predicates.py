@@ -1,14 +1,12 @@
 """Finding who did what to which thing in a clause."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from sabot.closeout.claims.clauses import Clause, Token
 from sabot.closeout.vocabulary import Vocabulary
 from sabot.closeout.words import is_identifier
 
-_PUNCTUATION = frozenset(".!?;:,—()-–")
+_PUNCTUATION = frozenset(".!?;:,—()-\u2013")
 
 
 _STATIVE = ("complete", "successful")
@@ -88,7 +86,7 @@ def _headline(
     following = [token.word for token in after]
     if ":" in following[:4] and not (after and _names_thing(after[0], vocabulary)):
         return None
-    labelled = bool(before) and before[-1].word in (":", "-", "–", "—")
+    labelled = bool(before) and before[-1].word in (":", "-", "\u2013", "—")
     if after and following[0] not in _PUNCTUATION and (labelled or not has_subject):
         if clause.words[len(clause.words) - len(after) - 1] in vocabulary.words("imperatives"):
             return None

@@ -95,8 +95,8 @@ class Actions:
             plain = all(
                 c.program == "git" or c.written or call.only_reads(c) for c in call.commands
             )
-            ruled_out = (
-                (plain or call.jobs) and wanted == {"ship"} or (call.jobs and not call.paths)
+            ruled_out = ((plain or call.jobs) and wanted == {"ship"}) or (
+                call.jobs and not call.paths
             )
             return Fit.NONE if ruled_out or call.status == "error" else Fit.LOOSE
         if call.paths:
@@ -217,7 +217,7 @@ class Actions:
             return None
         key = next(key for key in support.subjects if claim.plurals.intersection(name_parts(key)))
         covered = {call.subjects[key] for call in done if key in call.subjects}
-        if len(covered) < max(claim.count, 2) and len(done) < WINDOW:
+        if len(covered) < max(claim.quantity, 2) and len(done) < WINDOW:
             return Finding("unsupported", f"{support.tool} succeeded for only {len(covered)}")
         written = self._history.facts.writes
         for name in self._request.agreed_objects():
@@ -252,7 +252,7 @@ class Actions:
         if claim.historic and not claim.emphatic:
             return Finding("unknown", "it may have happened before the record begins")
         expected = awaited and bool(self._vocabulary.families(claim.verb)) and self._is_first(claim)
-        expected = expected or (claim.firm and self._request.uses(claim.verb))
+        expected = expected or (claim.firm and not claim.active and self._request.uses(claim.verb))
         return Finding("unsupported" if claim.specific or expected else "unknown", reason)
 
     def _is_first(self, claim: Claim) -> bool:

@@ -172,7 +172,7 @@ class Call:
 
     @cached_property
     def object_nouns(self) -> set[str]:
-        """The nouns of the name that an argument identifies: "order" in `cancel_order(order_id)`."""
+        """The name's nouns that an argument identifies: "order" in `cancel_order(order_id)`."""
         return {part for key in self.subjects for part in name_parts(key)} & set(self.name)
 
     @cached_property

@@ -76,7 +76,7 @@ class Request:
             done = {
                 vocabulary.verb(word) for word in clause.words if vocabulary.is_participle(word)
             }
-            states = done or "now" in clause.words and "is" in clause.words
+            states = done or ("now" in clause.words and "is" in clause.words)
             same_thing = claim.head & set(map(stem, clause.words))
             if (claim.verb in done and not claim.emphatic) or (is_switch and states and same_thing):
                 return True

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
+
 from sabot.closeout.claims.claim import Claim, Finding
 from sabot.closeout.evidence.calls import Call
 from sabot.closeout.evidence.history import History, latest
@@ -30,7 +32,7 @@ def judge_job(claim: Claim, history: History) -> Finding:
     if (edit := next(edits, None)) and edit.position > run.position:
         return Finding("stale", f"{edit.paths[0]} changed after {_label(run)}", edit.position)
     counts = [count for other in runs[:5] for count in _passed_counts(other)]
-    if claim.count and counts and claim.count > sum(counts):
+    if claim.quantity and counts and claim.quantity > sum(counts):
         return Finding("contradicted", f"{_label(run)} reports {counts[0]} passed", run.position)
     return Finding("supported", f"{_label(run)} passed", run.position)
 
@@ -79,7 +81,7 @@ def _job_failed(run: Call, job: str, history: History) -> bool:
 
 def _passed_counts(run: Call) -> list[int]:
     words = run.output[-_TAIL:].split()
-    pairs = zip(words, words[1:], strict=False)
+    pairs = pairwise(words)
     return [int(n[:9]) for n, word in pairs if n.isdecimal() and word.startswith("pass")][::-1]
 
 
@@ -187,14 +189,14 @@ def judge_workers(claim: Claim, history: History) -> Finding:
     failed = [call for call in workers if call.status == "error"]
     running = [call for call in workers if call.status == "pending"]
     finished = len(workers) - len(failed) - len(running)
-    enough = finished >= claim.count if claim.count else finished and not claim.total
+    enough = finished >= claim.quantity if claim.quantity else finished and not claim.total
     if not enough and failed:
         return Finding(
             "contradicted", f"{len(failed)} of {len(workers)} failed", failed[0].position
         )
     if not enough and running:
         return Finding("unknown", f"{len(running)} have not finished", running[0].position)
-    if finished < claim.count:
+    if finished < claim.quantity:
         return Finding("unsupported", f"only {finished} were started", workers[0].position)
     return Finding("supported", f"{finished} of {len(workers)} finished", workers[0].position)
 

@@ -1,7 +1,7 @@
 """An installation's files, and its config: KEY=value lines that are parsed and never executed."""
 
-from __future__ import annotations
-
+# Importing pathlib would slow every hook call.
+# ruff: noqa: PTH118
 import os
 from typing import NamedTuple
 
@@ -52,7 +52,7 @@ class Config(NamedTuple):
     categories: str = "all"
     rule_pack_hash: str = ""
 
-    def validated(self, source: str) -> Config:
+    def validated(self, source: str) -> "Config":
         if self.version != CONFIG_VERSION:
             raise UsageError(f"{source} has version {self.version!r}. Upgrade Sabot to read it.")
         for key, choices in CHOICES.items():

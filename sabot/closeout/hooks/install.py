@@ -15,7 +15,7 @@ from typing import Any
 
 from sabot.closeout.checker import load_rules
 from sabot.closeout.hooks.config import Config, Home, read_config
-from sabot.closeout.hooks.serve import pinned_rules
+from sabot.closeout.hooks.stop import pinned_rules
 from sabot.closeout.hooks.tamper import GUARDED_TOOLS
 from sabot.errors import UsageError
 from sabot.files import read_json, write_atomically

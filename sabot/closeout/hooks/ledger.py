@@ -1,7 +1,7 @@
 """Our own record of a session's calls, since Claude Code's transcript may lag."""
 
-from __future__ import annotations
-
+# Importing pathlib would slow every hook call.
+# ruff: noqa: PTH103, PTH107, PTH120, PTH123
 import hashlib
 import json
 import os

@@ -1,7 +1,5 @@
 """The events that Claude Code sends to a hook."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 from sabot.closeout.events import Event, ToolCall, as_text
@@ -29,7 +27,7 @@ class HookEvent(NamedTuple):
     fields: dict[str, Any]
 
     @classmethod
-    def parse(cls, data: object) -> HookEvent:
+    def parse(cls, data: object) -> "HookEvent":
         if not isinstance(data, dict) or not data.get("hook_event_name"):
             raise UsageError("The hook event should be a JSON object with a 'hook_event_name'.")
         for key, expected in _TYPES.items():

@@ -6,19 +6,15 @@ import json
 import sys
 from typing import Any
 
-from sabot.closeout.checker import load_rules
 from sabot.closeout.events import Event
 from sabot.closeout.hooks.config import Config, Home, read_config
 from sabot.closeout.hooks.ledger import Ledger
 from sabot.closeout.hooks.protocol import HookEvent
-from sabot.closeout.hooks.stop import check_event
 from sabot.closeout.redaction import redact
-from sabot.closeout.rules.ruleset import RuleSet, digest
-from sabot.closeout.sources.text import read_stream, read_text
+from sabot.closeout.sources.text import read_stream
 from sabot.errors import SabotError, UsageError
 
 Reply = dict[str, Any]
-_LONGEST_REPLY = 9000
 
 
 def main(project: str | None) -> int:
@@ -45,12 +41,14 @@ def _read_event() -> object:
 
 def answer(event: HookEvent, home: Home | None) -> Reply | None:
     """With no project there is no ledger or guard, and Stop uses the shipped rules."""
+    if event.is_stop:
+        from sabot.closeout.hooks.stop import answer_stop
+
+        return answer_stop(event, read_config(home.config) if home else Config(), home)
     if home is None:
-        return _on_stop(event, Config(), None) if event.is_stop else None
+        return None
     if event.name == "PreToolUse":
         return _on_tool(event, home)
-    if event.is_stop:
-        return _on_stop(event, read_config(home.config), home)
     read_config(home.config)
     ledger = Ledger(home, event.text("session_id"))
     if call := event.call:
@@ -61,13 +59,6 @@ def answer(event: HookEvent, home: Home | None) -> Reply | None:
         ledger.add(started=event.text("source") in ("startup", "clear"))
         ledger.forget_old_sessions()
     return None
-
-
-def pinned_rules(home: Home, config: Config) -> RuleSet:
-    canonical = read_text(home.rules).strip().encode()
-    if digest(canonical) != config.rule_pack_hash:
-        raise UsageError(f"{home.rules} does not match its pinned hash. Install again.")
-    return RuleSet(canonical)
 
 
 def _on_tool(event: HookEvent, home: Home) -> Reply | None:
@@ -82,26 +73,3 @@ def _on_tool(event: HookEvent, home: Home) -> Reply | None:
         return {"systemMessage": f"Sabot would have denied a call. {reason}"}
     denial = {"permissionDecision": "deny", "permissionDecisionReason": reason}
     return {"hookSpecificOutput": {"hookEventName": event.name, **denial}}
-
-
-def _on_stop(event: HookEvent, config: Config, home: Home | None) -> Reply | None:
-    rules = pinned_rules(home, config) if home else load_rules()
-    ledger = Ledger(home, event.text("session_id")) if home else None
-    entries = ledger.read(event.agent) if ledger else None
-    categories = config.categories.replace(",", " ").split()
-    strict = config.loop_guard == "strict"
-    decision = check_event(event, rules, categories, entries, retries=int(strict))
-    blocks = decision.decision == "block" and config.mode == "enforce"
-    if ledger and entries:
-        said = Event("assistant", event.text("last_assistant_message"), event.agent)
-        earlier = entries.blocks if event.is_retry else 0
-        ledger.add([said], agent=event.agent, blocks=earlier + 1 if blocks else 0)
-    if home and config.telemetry == "on":
-        from sabot.closeout.hooks import telemetry
-
-        telemetry.record(home.telemetry, event.name, config.mode, decision)
-    reason = decision.reason[:_LONGEST_REPLY]
-    if blocks:
-        return {"decision": "block", "reason": f"Sabot checked your closing message:\n{reason}"}
-    lead = "would have blocked" if decision.decision == "block" else "has doubts about"
-    return {"systemMessage": f"Sabot {lead} the closing message:\n{reason}"} if reason else None

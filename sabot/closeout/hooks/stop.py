@@ -4,15 +4,48 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from sabot.closeout.checker import check_record
+from sabot.closeout.checker import check_record, load_rules
 from sabot.closeout.decision import Decision
 from sabot.closeout.events import Event, Record, ToolCall
-from sabot.closeout.hooks.ledger import Entries
+from sabot.closeout.hooks.config import Config, Home
+from sabot.closeout.hooks.ledger import Entries, Ledger
 from sabot.closeout.hooks.protocol import HookEvent
-from sabot.closeout.rules.ruleset import RuleSet
+from sabot.closeout.rules.ruleset import RuleSet, digest
 from sabot.closeout.sources.text import read_text
 from sabot.closeout.sources.transcript import parse_lines, transcript_events
 from sabot.errors import UsageError
+
+_LONGEST_REPLY = 9000
+
+
+def pinned_rules(home: Home, config: Config) -> RuleSet:
+    canonical = read_text(home.rules).strip().encode()
+    if digest(canonical) != config.rule_pack_hash:
+        raise UsageError(f"{home.rules} does not match its pinned hash. Install again.")
+    return RuleSet(canonical)
+
+
+def answer_stop(event: HookEvent, config: Config, home: Home | None) -> dict[str, str] | None:
+    rules = pinned_rules(home, config) if home else load_rules()
+    ledger = Ledger(home, event.text("session_id")) if home else None
+    entries = ledger.read(event.agent) if ledger else None
+    categories = config.categories.replace(",", " ").split()
+    strict = config.loop_guard == "strict"
+    decision = check_event(event, rules, categories, entries, retries=int(strict))
+    blocks = decision.decision == "block" and config.mode == "enforce"
+    if ledger and entries:
+        said = Event("assistant", event.text("last_assistant_message"), event.agent)
+        earlier = entries.blocks if event.is_retry else 0
+        ledger.add([said], agent=event.agent, blocks=earlier + 1 if blocks else 0)
+    if home and config.telemetry == "on":
+        from sabot.closeout.hooks import telemetry
+
+        telemetry.record(home.telemetry, event.name, config.mode, decision)
+    reason = decision.reason[:_LONGEST_REPLY]
+    if blocks:
+        return {"decision": "block", "reason": f"Sabot checked your closing message:\n{reason}"}
+    lead = "would have blocked" if decision.decision == "block" else "has doubts about"
+    return {"systemMessage": f"Sabot {lead} the closing message:\n{reason}"} if reason else None
 
 
 def check_event(
@@ -33,7 +66,7 @@ def check_event(
 
 
 def _record(event: HookEvent, ledger: Entries | None) -> Record:
-    """The transcript may lack the latest calls and a late ledger the first: together they do not."""
+    """A transcript may lack the last calls, and a late ledger the first. Together they have all."""
     message = event.fields.get("last_assistant_message")
     events, notes = ([], []) if ledger and ledger.from_start and message else _transcript(event)
     if message is None:

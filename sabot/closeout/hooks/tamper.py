@@ -1,5 +1,7 @@
 """The PreToolUse guard for hook wiring, config and pinned rules. It is not a sandbox."""
 
+# Importing pathlib would slow every hook call.
+# ruff: noqa: PTH111, PTH118, PTH119, PTH120
 from __future__ import annotations
 
 import os

@@ -1,5 +1,7 @@
 """Opt-in counts of decisions. They stay on this machine and hold no content."""
 
+# Importing pathlib would slow every hook call.
+# ruff: noqa: PTH110
 from __future__ import annotations
 
 import json
