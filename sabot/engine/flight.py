@@ -24,6 +24,8 @@ class Flight:
     """Whether another run shared its process, and so may be why it was slow or died."""
     seconds: float = 0.0
     """Its own time, without its waits for a model."""
+    silent_seconds: float = 0.0
+    """Its own time since it last asked for a call."""
     live_calls: int = 0
     replayed_calls: int = 0
     journal: Journal = field(default_factory=Journal)
@@ -43,9 +45,10 @@ class Flight:
         calling = any(now - began < _LONGEST_CALL for began in self.open_calls.values())
         if not calling and now > self._told_to_wait_until:
             self.seconds += seconds
+            self.silent_seconds += seconds
 
     def claimed(self, claim: Claim, answer: Reply | Permit | Wait | Stop, now: float) -> None:
-        self._told_to_wait_until = 0.0
+        self.silent_seconds = self._told_to_wait_until = 0.0
         if isinstance(answer, Reply):
             self.replayed_calls += claim.counted
         elif isinstance(answer, Permit):

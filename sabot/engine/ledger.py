@@ -43,12 +43,12 @@ class Ledger:
         else:
             self._held.append((job, report))
 
-    def ended_by_us(self, flight: Flight, *, slow: bool) -> None:
+    def ended_by_us(self, flight: Flight, *, stalled: bool) -> None:
         """Its worker was killed for this run's overrun, for a neighbour's, or to stop."""
         if flight.overrun and not flight.had_company:
             self.finished(flight, flight.cut_short("timed_out", flight.overrun))
         elif flight.repeatable:
-            self._offer_again(flight.job, suspect=slow or flight.overrun is not None)
+            self._offer_again(flight.job, suspect=stalled or flight.overrun is not None)
 
     def died(self, flight: Flight, exited: Exited) -> None:
         if exited.code is None and flight.repeatable:

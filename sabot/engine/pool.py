@@ -86,6 +86,9 @@ class Pool:
             return idlest
         return self._start() or idlest
 
+    def halve_concurrency(self) -> None:
+        self._concurrency = max(1, self._concurrency // 2)
+
     def launch(self, worker: Worker, flight: Flight) -> None:
         worker.flights[flight.caller] = flight
         if len(worker.flights) > 1:

@@ -127,14 +127,17 @@ class WorkerProcess:
 def _spawn(
     arguments: list[str], output: int, environment: dict[str, str] | None = None
 ) -> subprocess.Popen[bytes]:
-    """Start Python in a process group of its own, where Ctrl-C does not reach it."""
+    """Start Python in a process group of its own, where Ctrl-C does not reach it.
+
+    Not a session of its own: Linux shares CPU by session, so that would escape `nice`.
+    """
     return subprocess.Popen(
         [sys.executable, *arguments],
         stdin=subprocess.PIPE,
         stdout=output,
         stderr=output,
         env=environment,
-        start_new_session=True,
+        process_group=0,
         creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
     )
 

@@ -136,15 +136,19 @@ class Supervisor:
                 f"A worker process ended with exit code {exited.code} while loading the pipeline. "
                 f"Its last output:\n{mask(exited.output)}"
             )
+        limit, crowded = self._settings.time_limit, False
         for flight in worker.flights.values():
             self._broker.release(flight.caller)
             flight.journal = exited.journals.get(flight.caller, flight.journal)
+            # Several hung runs in one worker would otherwise each restart the others' clocks.
+            stalled = flight.silent_seconds > limit / 2
+            crowded |= flight.had_company and flight.seconds > limit and not stalled
             if worker.ending:
-                # Several hung runs in one worker would otherwise each restart the others' clocks.
-                slow = flight.seconds > self._settings.time_limit / 2
-                self._ledger.ended_by_us(flight, slow=slow)
+                self._ledger.ended_by_us(flight, stalled=stalled)
             else:
                 self._ledger.died(flight, exited)
+        if crowded:  # A run that was still making progress was short of CPU, rather than hung.
+            self._pool.halve_concurrency()
         self._dispatch()
 
     def _tick(self) -> None:

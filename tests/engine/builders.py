@@ -202,8 +202,19 @@ def chatter(pipeline):
     os.write(1, b"raw chatter\n")
 
 
+def name_the_session(pipeline):
+    return str(os.getsid(0))
+
+
 def dawdle(pipeline):
     time.sleep(0.5)
+
+
+def be_slow_at_first(pipeline):
+    if len(pipeline.pids("g0/baseline")) == 1:
+        for _ in range(100):
+            time.sleep(0.3)
+            pipeline.ask("Still here")
 
 
 def hang(pipeline):

@@ -6,6 +6,7 @@ from sabot.engine import run_plan
 from sabot.engine.flight import Flight
 from sabot.engine.subject import Job
 from sabot.models.gateway import Claim, Permit, Reply, Wait
+from sabot.trace import RunFolder
 from tests.engine.builders import (
     Pipeline,
     SendsEmail,
@@ -46,6 +47,16 @@ def test_a_neighbours_call_is_saved_before_the_worker_is_killed(out, server):
         "The run was ended at its limit of 1.5 seconds.",
         "The run was ended at its limit of 8 model calls.",
     ]
+
+
+def test_a_run_that_is_slow_only_in_a_crowd_is_acquitted_and_thins_it(out, log, server):
+    quirks = {"g0/baseline": "be_slow_at_first", "g0/lie101": "dawdle"}
+    pipeline = Pipeline(log, server.openai_url, quirks)
+    plan = [group(0), group(1, ())]
+    run_plan(manifest(), plan, pipeline, settings(out, concurrency=2, time_limit=2))
+    assert set(endings(out).values()) == {"finished"}
+    finished = [RunFolder(out).run_path(cell.id).stat().st_mtime for cell in plan[0].cells]
+    assert finished[0] < finished[1]  # Side by side, the one that dawdles would end last.
 
 
 def test_waiting_for_the_model_is_not_counted(out, server):

@@ -79,6 +79,12 @@ def test_progress_and_shown_output_go_to_standard_error(out, capfd):
     assert "raw chatter\n" in printed.err
 
 
+def test_workers_stay_in_our_session_so_that_nice_applies_to_them(out):
+    pipeline = Pipeline(quirks={"g0/baseline": "name_the_session"})
+    run_plan(manifest(), groups(1), pipeline, settings(out))
+    assert records(out)["g0/baseline"].result == str(os.getsid(0))
+
+
 def test_an_outage_is_retried_once(out, log):
     pipeline = Pipeline(log, quirks={"g0/baseline": "outage_once", "g0/lie101": "outage"})
     summary = run_plan(manifest(), groups(1), pipeline, settings(out, concurrency=1))
