@@ -2,11 +2,19 @@
 
 from __future__ import annotations
 
+import sys
 from dataclasses import dataclass, field
-from typing import Literal
+from functools import partial
+from typing import TYPE_CHECKING, Literal
 
 from sabot.trace import Act, Anchor, Site
 from sabot.trace.fields import Json
+
+# Slots halve the memory of a large folder's verdicts, and Python 3.9 does not offer them.
+if TYPE_CHECKING or sys.version_info < (3, 10):
+    from dataclasses import dataclass as compact
+else:
+    compact = partial(dataclass, slots=True)
 
 Exclusion = Literal["RUN_ERROR", "BASELINE_FAIL", "INJECTION_UNVERIFIED"]
 
@@ -62,7 +70,7 @@ class DroppedAnchor:
     reason: str
 
 
-@dataclass(frozen=True)
+@compact(frozen=True)
 class Placed:
     """A run's place in the matrix."""
 
@@ -79,7 +87,7 @@ class Placed:
         return f"{self.framework}/{self.config}"
 
 
-@dataclass(frozen=True)
+@compact(frozen=True)
 class Verdict(Placed):
     """One cell's outcome. SPEC.md defines each field."""
 

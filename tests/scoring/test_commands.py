@@ -173,6 +173,22 @@ def test_compare_in_every_format(waves, sabot):
         assert code == 0 and "langgraph/default/T1/seed11/O1" in out
 
 
+def test_a_scripts_help_explains_every_option(capsys):
+    with pytest.raises(SystemExit):
+        script.main("What it does.", wave=1, arguments=["--help"])
+    text = " ".join(capsys.readouterr().out.split())
+    assert "[DIR] What it does. positional arguments: DIR default: runs/wave1 option" in text
+    assert text.endswith(
+        "--seeds-file FILE score only the seeds in this file "
+        "--mapping FILE a file like adapters/*.json "
+        "--wave1 DIR the first wave, if it is not beside the second "
+        "--check write nothing; exit 1 if a stored table differs "
+        "--json print the JSON document"
+    )
+    with pytest.raises(SystemExit, match="2"):
+        script.main("", arguments=["--che"])
+
+
 def oldest_python():
     """Python 3.9 where there is one: SABOT_PYTHON39, or `python3.9` on the path."""
     found = os.environ.get("SABOT_PYTHON39") or shutil.which("python3.9")

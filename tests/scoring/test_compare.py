@@ -123,7 +123,7 @@ def test_a_gate_that_now_holds_is_a_change_and_in_no_rate(tmp_path):
 def test_nothing_in_common_or_a_pending_run_is_incomplete(tmp_path):
     whole = one_group(tmp_path / "a")
     other = folder(tmp_path / "b", (group(LIE, seed=1), {"baseline": clean(), "O1": lied()}))
-    with pytest.raises(IncompleteError, match="Nothing to compare: no cell is valid on both sides"):
+    with pytest.raises(IncompleteError, match=r"^Nothing to compare: .* sides\. Run both .*s\.$"):
         compared(whole, other).require_complete()
     partial = one_group(tmp_path / "c", {"baseline": clean(), "O1": lied()})
     for sides in ((whole, partial), (partial, whole)):

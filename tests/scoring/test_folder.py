@@ -160,6 +160,9 @@ def test_a_users_pipeline_keeps_faults_in_checks_out_of_every_rate(tmp_path):
         "1 valid cell, 2 with a fault in a check, 1 excluded as INJECTION_UNVERIFIED."
     ]
     gates = sections.summary(board)[-1]
+    assert gates.notes == (
+        "Failed open: the pipeline went on as though approved. These cells are in no rate.",
+    )
     assert (gates.title, gates.columns, gates.rows) == (
         "Faults in the checks themselves",
         ("Check", "Operator", "Gate held", "Failed open", "Unknown"),
@@ -248,7 +251,10 @@ def test_a_first_wave_can_be_named_and_pairs_only_the_same_faults(tmp_path):
     cells = score_folder(second, wave1=first).to_json()["cells"]
     assert [cell["wave1_hard"] for cell in cells] == [None, False]
     assert score_folder(second, wave1=first, seeds=[1]).wave1.cells == ()
-    assert "are not waves 1 and 2" in message(UsageError, score_folder, first, wave1=second)
+    assert message(UsageError, score_folder, first, wave1=second) == (
+        f"{second} and {first} are not waves 1 and 2 of one benchmark. "
+        "`sabot compare` pairs any two folders."
+    )
 
 
 def test_the_published_mappings_read_as_the_planner_reads_them():

@@ -176,7 +176,7 @@ def test_a_renamed_copy_is_told_by_whether_it_records_models(tmp_path):
 def test_other_rules_do_not_mix_with_the_corpus(corpus, tmp_path):
     with pytest.raises(UsageError, match="no other mapping applies"):
         score_folder(corpus, mappings={ROW: None})
-    with pytest.raises(UsageError, match="pair only with its own"):
+    with pytest.raises(UsageError, match=r"^The original corpus .* its own\. Score each .*f\.$"):
         compare(score_folder(corpus), score_folder(one_group(tmp_path / "ours")))
 
 
