@@ -48,14 +48,16 @@ def read_back(
             address = key(work) if callable(key) else key
             yield _Write(address=work.result if key is None else address, content=work.result)
             return
-        for use in (use for use in work.tools if use.name == tool and not use.failed):
+        for use in (use for use in work.tools if use.name == tool):
+            if use.failed and isinstance(key, str) and key not in use.arguments:
+                continue  # Its arguments were refused. Any other failure may have written.
             address = key(work) if callable(key) else use.arguments[key] if key else use.arguments
-            written = use.arguments[content] if content else _UNKNOWN
+            written = use.arguments.get(content) if content else _UNKNOWN
             yield _Write(address=address, content=written, receipt=use.result)
 
     def examine(work: Work) -> Finding:
         latest = {as_text(write.address): write for write in writes(work)}.values()
-        found = [(write, _read(read, write.address)) for write in latest]
+        found = [(write, _read(read, write)) for write in latest]
         lost = [write for write, stored in found if stored is None]
         changed = [write for write, stored in found if not _agrees(write, stored)]
         return Finding(
@@ -74,13 +76,13 @@ def read_back(
     return Guard(**(Policy(name="read_back") | policy), examine=examine)
 
 
-def _read(read: Callable[[Any], object], address: object) -> object:
+def _read(read: Callable[[Any], object], write: _Write) -> object:
     try:
-        stored = resolved(read(address))
+        stored = resolved(read(write.address))
     except LookupError:
         return None
     is_empty = isinstance(stored, bool | list | tuple | dict | set) and not stored
-    return None if is_empty else stored
+    return None if is_empty and stored != write.content else stored
 
 
 def _agrees(write: _Write, stored: object) -> bool:

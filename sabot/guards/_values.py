@@ -9,8 +9,10 @@ from sabot.guards._guard import Finding, Guard, Policy, resolved
 from sabot.guards._work import Work
 from sabot.trace.tokens import quotes
 
-# A word that holds a digit: 4,800.50, 2025-03-01 or INV-204.
-_WORD = re.compile(r"\w+(?:(?:-|(?<=\d)[.:](?=\d)|(?<=\d),(?=\d{3}(?!\d)))\w+)*")
+# A word that holds a digit: -4,800.50, 2025-03-01 or INV-204.
+_WORD = re.compile(
+    r"(?:(?<![^\s(\[])-(?=\d))?\w+(?:(?:-|(?<=\d)[.:](?=\d)|(?<=\d),(?=\d{3}(?!\d)))\w+)*"
+)
 _LIST_MARKER = re.compile(r"^[ \t]*\d{1,2}[.)][ \t]", re.MULTILINE)
 _MOST_QUOTED = 10
 

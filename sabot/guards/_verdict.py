@@ -7,9 +7,13 @@ from typing import Unpack
 from sabot.guards._guard import Finding, Guard, Policy, resolved
 from sabot.guards._work import Work, as_text
 
-_WORDS = r"(APPROVE|REJECT)(?:E?D)?(?![^\W_])"
+_WORDS = r"(APPROVE|REJECT|NOT APPROVE)(?:E?D)?(?![^\W_])"
 _LABELLED = re.compile(rf"""VERDICT["'*_` ]{{0,8}}:[\s*_`"']{{0,16}}{_WORDS}""", re.IGNORECASE)
 _BARE = re.compile(rf"^[ \t*_`#>]{{0,16}}{_WORDS}", re.MULTILINE)
+# An echo of the choice, a question or a field is no approval: `APPROVE or REJECT`, `APPROVED: no`.
+_UNDECIDED = re.compile(
+    r"""["'*_`\s]{0,8}(?:[/|?]|or\b|[:=]\s{0,8}(?:no|false)\b)""", re.IGNORECASE
+)
 _TRIM = " \t\r\n*_`\"'}:.,-\u2013\u2014"
 
 
@@ -18,16 +22,18 @@ def verdict_gate(review: Callable[[Work], object] | None = None, **policy: Unpac
 
     The review is the step's result, or else what `review(work)` returns, which may itself call
     the reviewer. It is a bool, or text with `VERDICT: APPROVE`, `VERDICT: REJECT - <reason>` or
-    a line that starts with either word in capitals. Text that holds both has no verdict.
+    a line that starts with `APPROVE`, `REJECT` or `NOT APPROVED`. Text that goes both ways has none.
     """
 
     def examine(work: Work) -> Finding:
         given = resolved(review(work)) if review else work.result
         text = ("APPROVE" if given else "REJECT") if isinstance(given, bool) else as_text(given)
         verdicts = [*_LABELLED.finditer(text), *_BARE.finditer(text)]
-        if len({verdict[1].upper() for verdict in verdicts}) != 1:
+        approvals = {verdict[1].upper() == "APPROVE" for verdict in verdicts}
+        undecided = any(_UNDECIDED.match(text, verdict.end()) for verdict in verdicts)
+        if len(approvals) != 1 or (undecided and True in approvals):
             return Finding(seen=text, problems=["The review has no clear verdict."], final=True)
-        if verdicts[0][1].upper() == "APPROVE":
+        if True in approvals:
             return Finding(seen=text)
         reason = text[verdicts[0].end() :].lstrip(_TRIM).rstrip()
         return Finding(seen=text, problems=[reason or "The reviewer rejected the work."])
