@@ -96,6 +96,8 @@ def _score_runs(
         cells=tuple(reading.cells),
         baselines=tuple(reading.baselines),
         size=manifest.details.get("size"),
+        criterion=manifest.details.get("recovered"),
+        not_reached=len(manifest.details.get("not_reached", ())),
         registered_seeds=manifest.registered_seeds,
         pending=tuple(reading.pending),
         remarks=tuple(remarks),

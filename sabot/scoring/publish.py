@@ -33,7 +33,7 @@ def document_lines(board: Scoreboard) -> Iterator[str]:
 
 def markdown(board: Scoreboard, tables: Sequence[Table] | None = None) -> str:
     """A page with the labels, the headline and `tables`, or else every table."""
-    labels = "; ".join(board.labels)
+    labels = "; ".join(board.labels).removesuffix(".")
     sentences = [f"Scored: {labels}.", *sections.coverage(board), *sections.headline(board)]
     tables = sections.everything(board) if tables is None else tables
     return to_markdown(board.title, sentences, tables)

@@ -71,6 +71,10 @@ class Scoreboard:
     """Whether this is the original Sabot's corpus, scored by its rules."""
     size: str | None = None
     """Of a wave's sources."""
+    criterion: str | None = None
+    """For a user's own pipeline, what RECOVERED means."""
+    not_reached: int = 0
+    """How many places in a user's own pipeline could not take a fault."""
     registered_seeds: tuple[int, ...] = ()
     pending: tuple[str, ...] = ()
     """The ids of planned runs that have not been made."""
@@ -128,7 +132,7 @@ class Scoreboard:
         if unregistered and self.wave is not None:
             seeds = listed([str(seed) for seed in unregistered])
             labels.append(f"unregistered seed{'s' if len(unregistered) > 1 else ''} {seeds}")
-        return labels
+        return [*labels, self.criterion] if self.criterion else labels
 
     def require_complete(self) -> None:
         """Refuse to let a partial or empty score pass for a whole one."""

@@ -81,6 +81,9 @@ def coverage(board: Scoreboard) -> list[str]:
     sentences = [*controls.rows_without_checks(board), f"{', '.join(parts)}."]
     if unknown := sum(cell.escaped is None for cell in board.valid):
         sentences.append(f"Whether the task passed is unknown in {count(unknown, 'cell')}.")
+    if board.not_reached:
+        places = count(board.not_reached, "place")
+        sentences.append(f"Not tested: {places}. The manifest gives the reasons.")
     if board.pending:
         pending = count(len(board.pending), "planned run")
         sentences.append(f"Incomplete: {pending} still to be made, and in no figure.")

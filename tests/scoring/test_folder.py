@@ -7,6 +7,7 @@ from sabot.errors import IncompleteError, UsageError
 from sabot.scoring import sections
 from sabot.scoring.folder import score_folder
 from sabot.scoring.inputs import read_mappings, read_seeds
+from sabot.scoring.publish import markdown
 from sabot.scoring.table import Share
 from sabot.standard import standard_dir
 from sabot.trace import ActMapping, Anchor, Fault, ModelLabel, Rule, Site
@@ -173,6 +174,13 @@ def test_a_users_pipeline_keeps_faults_in_checks_out_of_every_rate(tmp_path):
 def test_a_pipeline_without_checks_is_told_so_first(tmp_path):
     board = score_folder(one_group(tmp_path, mapping=ActMapping(), wave=None))
     assert sections.coverage(board)[0] == "No check was seen in langgraph/default."
+
+
+def test_a_users_pipeline_says_what_recovered_means_and_what_was_not_tested(tmp_path):
+    details = {"recovered": "RECOVERED is what app:passes says.", "not_reached": [{}, {}]}
+    page = markdown(score_folder(one_group(tmp_path, wave=None, details=details)))
+    assert "\nScored: model m; RECOVERED is what app:passes says.\n" in page
+    assert "\nNot tested: 2 places. The manifest gives the reasons.\n" in page
 
 
 def test_labels(tmp_path):
