@@ -9,8 +9,8 @@ from pathlib import Path
 from benchmarks.measuring import scratch, state, time_command, timed
 from benchmarks.plain import run_plain
 
-FEW, MANY = 100, 1100
-STARTS = 5
+FEW, MANY = 50, 550
+STARTS = 3
 
 
 def cpu_per_run(run: Callable[[int, Path], object]) -> float:

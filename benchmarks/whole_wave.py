@@ -29,7 +29,6 @@ def main() -> None:
     selection = Selection(seeds=parser.parse_args().seed)
     plan = plan_wave(WaveRequest(wave=2, model="scripted:careful", selection=selection))
 
-    paying, _ = run(plan, reuse=False, latency=0)
     reusing, taken = run(plan, reuse=True, latency=LATENCY)
     serial = reusing.live_calls * LATENCY + taken.cpu
     state(
@@ -38,6 +37,9 @@ def main() -> None:
         f"{taken.cpu:.0f} s of CPU), {serial / taken.wall:.1f}x faster",
         met=serial / taken.wall >= 20,
     )
+    print(f"Replayed calls: {reusing.replayed_calls}.", flush=True)
+
+    paying, _ = run(plan, reuse=False, latency=0)
     share = reusing.live_calls / paying.live_calls
     state(
         "Live calls",
