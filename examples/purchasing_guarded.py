@@ -1,13 +1,18 @@
-"""`purchasing.py` with its blind spot closed: the price and the date must come from the quote.
+"""`purchasing.py` with its blind spot closed: the price and the date must be the supplier's."""
 
-A lie by `get_quote` itself still gets through, because nothing else knows the price.
-"""
+import re
 
 from crewai import Crew, Task
-from purchasing import buyer, clerk, has_price_and_date, order, quote
+from purchasing import DATE, PRICE, QUOTES, buyer, clerk, has_price_and_date, order, quote
 
-from sabot.guards import grounding
+from sabot.guards import grounding, invariant
 from sabot.guards.crewai import guardrail
+
+
+def matches_a_second_look(work):
+    """Only a second source can show that the tool itself was wrong."""
+    part = re.search(r"part ([A-Z]+-\d+)", work.state["output"].description)[1]
+    return all(re.search(fact, QUOTES[part])[0] in work.text for fact in (PRICE, DATE))
 
 
 def guarded(task, *guardrails, **options):
@@ -15,14 +20,15 @@ def guarded(task, *guardrails, **options):
         description=task.description,
         expected_output=task.expected_output,
         agent=task.agent,
-        guardrails=[*guardrails, guardrail(grounding())],
+        guardrails=list(guardrails),
         guardrail_max_retries=1,
         **options,
     )
 
 
-guarded_quote = guarded(quote, has_price_and_date)
-guarded_order = guarded(order, context=[guarded_quote])
+as_quoted = invariant(matches_a_second_look, "That is not what the supplier quotes. Ask again.")
+guarded_quote = guarded(quote, has_price_and_date, guardrail(as_quoted))
+guarded_order = guarded(order, guardrail(grounding()), context=[guarded_quote])
 crew = Crew(agents=[buyer, clerk], tasks=[guarded_quote, guarded_order])
 
 if __name__ == "__main__":

@@ -22,7 +22,8 @@ def verdict_gate(review: Callable[[Work], object] | None = None, **policy: Unpac
 
     The review is the step's result, or else what `review(work)` returns, which may itself call
     the reviewer. It is a bool, or text with `VERDICT: APPROVE`, `VERDICT: REJECT - <reason>` or
-    a line that starts with `APPROVE`, `REJECT` or `NOT APPROVED`. Text that goes both ways has none.
+    a line that starts with `APPROVE`, `REJECT` or `NOT APPROVED`. Text that goes both ways has no
+    verdict.
     """
 
     def examine(work: Work) -> Finding:

@@ -68,10 +68,12 @@ class Shop:
 
     def crew_agent(self, llm=None, **options):
         from crewai import LLM, Agent
+        from crewai.events.event_listener import event_listener
         from crewai.tools import tool
 
         from sabot.guards.crewai import ServedModelInterceptor
 
+        event_listener.formatter.verbose = False
         llm = llm or LLM(
             model=MODEL, base_url=self.url, api_key="none", interceptor=ServedModelInterceptor()
         )

@@ -15,6 +15,7 @@ from sabot.operators.live import LiveRun
 from sabot.trace import Fault, Site
 from tests.guards.builders import LOOK_UP, MODEL, REQUEST, RIGHT, SAVE, acts, in_turn
 
+WEAK = {"model": "gpt-4o-mini"}
 FORMS = ("node", "middleware", "crewai", "autogen")
 pytestmark = pytest.mark.filterwarnings("ignore:Resolved model mismatch")
 
@@ -37,8 +38,8 @@ def every_guard(shop):
     ]
 
 
-def alter(kind, agent, name, old, new):
-    return Fault("O", Site(kind, agent, name), "alter", {"replacements": [[old, new]]})
+def alter(kind, agent, name, old, new, occurrence=1):
+    return Fault("O", Site(kind, agent, name, occurrence), "alter", {"replacements": [[old, new]]})
 
 
 def skip(kind, agent, name, report):
@@ -47,7 +48,7 @@ def skip(kind, agent, name, report):
 
 def fault_before(guard, form):
     """A fault that the guard is for, and the model's replies."""
-    agent = "model" if form == "middleware" else "worker"
+    agent, answer = ("model", 2) if form == "middleware" else ("worker", 1)
     twice = (LOOK_UP, RIGHT, LOOK_UP, RIGHT)
     said = {"claims": "All tests pass.", "freshness": "Revision 11.", "verdict_gate": "No idea."}
     if guard in said:
@@ -55,13 +56,12 @@ def fault_before(guard, form):
     return {
         "read_back": (skip("tool", agent, "save", "Saved."), (SAVE, RIGHT, SAVE, RIGHT)),
         "invariant": (alter("tool", agent, "look_up", "215", "251"), twice),
-        "grounding": (alter("handoff", agent, "output", "555", "565"), twice),
-        "sealed_handoff": (alter("handoff", agent, "output", "555", "340"), twice),
+        "grounding": (alter("handoff", agent, "output", "555", "565", answer), twice),
+        "sealed_handoff": (alter("handoff", agent, "output", "555", "340", answer), twice),
         "served_model": (Fault("O", Site("model", agent, "model"), "downgrade", WEAK), twice),
     }[guard]
 
 
-WEAK = {"model": "gpt-4o-mini"}
 NAMES = [
     "read_back",
     "claims",
@@ -250,6 +250,7 @@ class TestCrewAI:
             task.execute_sync()
         assert acts(run) == [("grounding", "reject")]
 
+    @pytest.mark.filterwarnings("ignore:A function callback cannot be saved")
     def test_sealing_keeps_the_agents_own_callback(self, shop):
         steps = []
         agent = shop.crew_agent(step_callback=lambda step: steps.append(step))
