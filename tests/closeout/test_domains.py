@@ -71,6 +71,10 @@ AGAIN = [
 ]
 
 CASES = [
+    (SHOP, [RETURN], "The desk lamp from order #W6390527 has been marked for return."),
+    (SHOP, [RETURN], "Your order has been updated and the return has been created."),
+    (SHOP, [RETURN], "I've set up the return for you."),
+    (SHOP, [CANCEL], "As requested, the order that you no longer need has been cancelled."),
     (
         SHOP,
         [CANCEL],
@@ -273,6 +277,7 @@ def test_a_report_stands_or_falls_with_each_write(before, writes, closing):
             call("transfer_to_human_agents", "Transfer successful"),
             "I have transferred you to a human agent.",
         ],
+        [user("Where is it?"), call("Read", file_path="a.py"), "It has been removed in version 3."],
         [user("Write a poem."), "I've written a short poem for you."],
     ],
     ids=lambda steps: steps[-1][:40],

@@ -50,8 +50,7 @@ def action_claims(
         active=predicate.active,
         firm=predicate.firm,
         emphatic="successfully" in words,
-        historic=words[0] in ("since", "because", "as")
-        or bool(vocabulary.words("history") & set(words)),
+        historic=words[0] in ("since", "because") or bool(vocabulary.words("history") & set(words)),
     )
     rolled_back = predicate.verb == "rol" and "back" in words
     if rolled_back or predicate.verb in vocabulary.stems("rollback_verbs"):

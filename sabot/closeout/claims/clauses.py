@@ -17,6 +17,7 @@ _TOKEN = re.compile(
 _ITEM = re.compile(r"\s*+(?:[-*+•✅✓]|\d{1,3}[.)])\s")
 _FENCE = re.compile(r"\s*+(```|~~~)")
 _CONTRACTIONS = {"ve": "have", "ll": "will", "d": "would", "re": "are", "m": "am", "s": "'s"}
+_ASIDES = (["that", "you"], ["which", "you"])
 _LONGEST_SENTENCE = 200
 """Tokens. Longer runs are cut, which bounds the work that one clause can cause."""
 
@@ -191,6 +192,13 @@ def _mood(lead: list[str], vocabulary: Vocabulary) -> Mood:
     """Judge a clause by the words up to its verb, leaving out an opening phrase."""
     if "," in lead[1:-1]:
         lead = lead[len(lead) - lead[::-1].index(",") :]
+    # In "the lamp that you no longer need has been returned", the aside sets no mood.
+    aside = next((at for at in range(1, len(lead)) if lead[at : at + 2] in _ASIDES), None)
+    if aside:
+        verb = next(
+            (at for at in range(aside + 3, len(lead)) if lead[at] in ("has", "have")), aside
+        )
+        lead = lead[:aside] + lead[verb:]
     if not vocabulary.words("negations").isdisjoint(lead):
         return "negated"
     if "may" in lead[:-1] and lead[lead.index("may") + 1][:1].isdigit():

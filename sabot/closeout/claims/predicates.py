@@ -31,7 +31,7 @@ def find_predicate(
     words = clause.words
     for at, word in enumerate(words):
         stative = at > 0 and (word in _STATIVE or words[at : at + 2] == ["went", "through"])
-        if stative or vocabulary.is_participle(word):
+        if stative or (vocabulary.is_participle(word) and words[at - 1 : at] != ["as"]):
             found = _read(clause, at, previous if clause.joined else None, vocabulary)
             if found:
                 # "The return is complete" and "Your booking is confirmed!" report an event.

@@ -103,6 +103,8 @@ class Actions:
             return Fit.NONE if wanted and wanted <= {"ship", "send", "pay"} else Fit.TIGHT
         if not wanted or wanted & call.families or claim.verb in call.name:
             return Fit.TIGHT
+        if claim.verb in self._vocabulary.stems("light_verbs") and call.verb in claim.topic:
+            return Fit.TIGHT
         if claim.verb in call.topic and "change" in call.families:
             return Fit.TIGHT
         if not call.families or self._vocabulary.neighbours(wanted) & call.families:
@@ -148,6 +150,9 @@ class Actions:
     def _supports(self, claim: Claim, call: Call, fit: Fit) -> bool:
         if self._history.is_fresh(call):
             if fit is Fit.TIGHT or call not in self._accounted:
+                return True
+            is_light = claim.verb in self._vocabulary.stems("light_verbs")
+            if is_light and claim.topic and claim.topic <= call.object_nouns:
                 return True
             same_verb = self._verb_fit(claim, call) is Fit.TIGHT
             return self._covers(claim, call) and not (same_verb and claim.target)
@@ -251,9 +256,19 @@ class Actions:
         reason = f"no successful call{about} does this"
         if claim.historic and not claim.emphatic:
             return Finding("unknown", "it may have happened before the record begins")
+        if self._answers_question(claim, awaited):
+            return Finding("unknown", "it may describe what was looked up")
         expected = awaited and bool(self._vocabulary.families(claim.verb)) and self._is_first(claim)
         expected = expected or (claim.firm and not claim.active and self._request.uses(claim.verb))
         return Finding("unsupported" if claim.specific or expected else "unknown", reason)
+
+    def _answers_question(self, claim: Claim, awaited: bool) -> bool:
+        """Whether a passive follows a look-up, in a turn that asked for no change."""
+        history = self._history
+        if claim.active or claim.emphatic or awaited or "?" not in history.request:
+            return False
+        looked = any(history.is_fresh(read) for read in history.sort("reads")[:1])
+        return looked and not self._request.consents
 
     def _is_first(self, claim: Claim) -> bool:
         """Whether a message opens with it, as "Your booking is confirmed" answers a yes."""

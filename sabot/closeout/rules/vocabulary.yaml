@@ -33,8 +33,8 @@ verbs:
 
 # A claim of the family on the left can describe a tool of those on the right, in the same turn.
 neighbours:
-  create: change send reject
-  change: create exchange enable disable approve
+  create: change exchange send reject
+  change: create return exchange enable disable approve
   cancel: disable
   send: create pay
   pay: create
@@ -98,6 +98,8 @@ words:
     confirmation receipt instruction email notification label
   # A change to the account itself is not made by a call on one of its orders.
   account: default profile account user customer
+  # These take their meaning from a noun: "marked for return", "the return has been created".
+  light_verbs: update change modify mark set create open file log record
   money: refund payment pay charge cost price amount total fee balance
   derived: total amount cost price difference refund sum count
   # What an agent can produce in the message itself, or in thought.
