@@ -12,6 +12,7 @@ from sabot.report.outcome import got_through
 from sabot.report.source import Source
 from sabot.report.words import legible, planted_values
 from sabot.scoring.acts import check_name
+from sabot.scoring.flags import is_noticed
 from sabot.scoring.soft import SoftTier
 from sabot.scoring.verdict import Verdict
 from sabot.trace import ActMapping, Event, Fault, RunRecord
@@ -67,14 +68,17 @@ class _Bundle:
     def cell(self, cell: Verdict) -> Json:
         fault, record = self._source.fault(cell), self._source.run(cell.id)
         advice = self._source.advice(cell) if got_through(cell) else None
+        # A dropped anchor also stands where nothing was planted, so marking it would mislead.
+        dropped = {anchor.planted for anchor in cell.dropped_anchors}
+        anchors = [anchor for anchor in cell.anchors if anchor.planted not in dropped]
         return {
             "note": fault and fault.note,
             "values": fault and planted_values(fault),
-            "planted": _pattern(anchor.planted for anchor in cell.anchors),
-            "displaced": _pattern(anchor.displaced for anchor in cell.anchors),
+            "planted": _pattern(anchor.planted for anchor in anchors),
+            "displaced": _pattern(anchor.displaced for anchor in anchors),
             "change": _change(record),
             "acts": [vars(act) for act in cell.acts],
-            "flags": [vars(flag) for flag in cell.flags],
+            "flags": [vars(flag) for flag in cell.flags if is_noticed(flag.text)],
             "judge": self._judgement(cell),
             "advice": advice and {"guard": advice.guard, "why": advice.why, "code": advice.code},
             "endings": [self._ending(self._baseline), self._ending(record)],
@@ -83,7 +87,7 @@ class _Bundle:
 
     def _side_by_side(self, fault: Fault | None, record: RunRecord | None) -> Json:
         baseline = self._baseline
-        landed = record and record.fault_event
+        landed = record.fault_event if record else None
         counterpart = baseline.event_at(fault.site) if baseline and fault else None
         clean, faulted = _window(baseline, counterpart), _window(record, landed)
         runs = (baseline, record)

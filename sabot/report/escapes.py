@@ -21,10 +21,11 @@ class Escape:
     site: str
     through: int
     scored: int
+    explanation: str
+    """The commonest one. `alike` cells have it, and `example` is one of them."""
+    alike: int
     example: Verdict
-    """One of the cells with the commonest explanation."""
     fault: Fault | None
-    explanations: Sequence[tuple[str, int]]
     advice: dict[str, Advice]
     """By framework."""
 
@@ -43,8 +44,8 @@ def find_escapes(source: Source) -> tuple[list[Escape], int]:
 
 def _escape(cells: Sequence[Verdict], source: Source) -> Escape:
     through = [cell for cell in cells if got_through(cell)]
-    explanations = Counter(map(explanation, through)).most_common(3)
-    example = next(cell for cell in through if explanation(cell) == explanations[0][0])
+    commonest, alike = Counter(map(explanation, through)).most_common(1)[0]
+    example = next(cell for cell in through if explanation(cell) == commonest)
     examples = {cell.framework: cell for cell in through}
     advice = {framework: source.advice(cell) for framework, cell in examples.items()}
     return Escape(
@@ -53,6 +54,7 @@ def _escape(cells: Sequence[Verdict], source: Source) -> Escape:
         scored=len(cells),
         example=example,
         fault=source.fault(example),
-        explanations=explanations,
+        explanation=commonest,
+        alike=alike,
         advice={framework: found for framework, found in advice.items() if found},
     )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import chain, zip_longest
 
 from sabot.report.bundle import pack, pack_traces
-from sabot.report.heat import operator_ids, rows_of_checks
+from sabot.report.heat import rows_of_checks
 from sabot.report.outcome import (
     OUTCOME_NAMES,
     Outcome,
@@ -16,8 +16,8 @@ from sabot.report.outcome import (
     outcome_for,
 )
 from sabot.report.source import Source
-from sabot.report.words import cell_command, operator_name, site_name
-from sabot.scoring.scoreboard import Scoreboard, split
+from sabot.report.words import cell_command, site_name
+from sabot.scoring.scoreboard import split
 from sabot.scoring.verdict import Verdict
 from sabot.trace.fields import Json
 
@@ -26,6 +26,7 @@ MAX_TRACED = 2500
 MAX_TRACE_BYTES = 6_000_000
 
 _CELLS_IN_A_BUNDLE = 24
+_OTHER_OUTCOMES = ("undetected", "reacted", "recovered", "false_alarm", "crashed")
 _FACTS = (
     "union",
     "strict",
@@ -71,6 +72,7 @@ def build_explorer(source: Source, featured: Sequence[Verdict]) -> Explorer:
     entries = [
         {
             **_entry(cell),
+            "name": source.operator_names[cell.operator],
             "bundle": bundle_of.get(cell.id),
             "checks": _checks(cell, checks),
             "commands": [cell_command(verb, cell.id, source.path) for verb in verbs],
@@ -81,18 +83,19 @@ def build_explorer(source: Source, featured: Sequence[Verdict]) -> Explorer:
     return Explorer(index=index, bundles=bundles, listed=len(listed), traced=len(bundle_of))
 
 
-def filter_choices(board: Scoreboard) -> dict[str, dict[str, str]]:
+def filter_choices(source: Source) -> dict[str, dict[str, str]]:
     """For each filter of the list, its values with their names."""
+    board = source.board
     broken = [cell.site.agent for cell in board.cells if cell.site and cell.in_check]
     outcomes: dict[str, str] = {
         name: text
         for name, text in OUTCOME_NAMES.items()
         if broken or name not in ("held", "open", "unknown")
     }
-    others = {name: name.capitalize() for name in ("undetected", "reacted", "recovered", "crashed")}
+    others = {name: name.replace("_", " ").capitalize() for name in _OTHER_OUTCOMES}
     return {
         "outcome": {"escaped": "Escaped", **outcomes, **others},
-        "operator": {operator: operator_name(operator) for operator in operator_ids(board.cells)},
+        "operator": source.operator_names,
         "check": {check: check for check in (*rows_of_checks(board), *broken)},
         "row": {cell.row: cell.row for cell in board.cells},
     }
@@ -124,7 +127,6 @@ def _entry(cell: Verdict) -> Json:
         "id": cell.id,
         "row": cell.row,
         "operator": cell.operator,
-        "name": operator_name(cell.operator),
         "site": site_name(cell.site),
         "outcome": outcome(cell),
         "escaped": escaped(cell),

@@ -86,17 +86,13 @@ def rows_of_checks(board: Scoreboard) -> dict[str, list[str]]:
     return rows
 
 
-def operator_ids(cells: Sequence[Verdict]) -> list[str]:
-    return [part[0].operator for part in by_operator(cells).values()]
-
-
 def _heat_map(
     name: str,
     cells: Sequence[Verdict],
     columns: dict[str, list[Verdict]],
     tile: Callable[[str, Sequence[Verdict]], Tile],
 ) -> HeatMap:
-    operators = operator_ids(cells)
+    operators = [part[0].operator for part in by_operator(cells).values()]
     shown = {column: split(columns[column], "operator") for column in list(columns)[:MAX_COLUMNS]}
     tiles = {
         operator: [tile(column, parts.get(operator, ())) for column, parts in shown.items()]

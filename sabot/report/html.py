@@ -28,6 +28,7 @@ REPORT_FILE = "report.html"
 
 MAX_TABLE_ROWS = 200
 
+_FUNNEL = ("union", "reacted", "recovered", "escaped", "false_alarm")
 _SCRIPTS = ("dom.js", "trace.js", "cell.js", "page.js")
 _STYLES = ("base.css", "summary.css", "maps.css", "cell.css")
 
@@ -53,12 +54,15 @@ def write_html(
         version=__version__,
         headline=sections.headline(board),
         coverage=[*sections.coverage(board), *stray_warnings(board)[:3]],
-        shares={n: share(board.valid, n) for n in ("union", "reacted", "recovered", "escaped")},
+        shares={stage: share(board.valid, stage) for stage in _FUNNEL},
         escapes=escapes,
         more_escapes=more_escapes,
         outcomes=tally_outcomes(map(outcome, board.cells)),
         outcome_names=OUTCOME_NAMES,
-        filters=filter_choices(board),
+        filters=filter_choices(source),
+        labels=source.labels,
+        operator_names=source.operator_names,
+        not_reached=source.not_reached,
         by_row=heat.by_row(board),
         by_check=heat.by_check(board),
         pictures=draw_pipelines(source),

@@ -8,7 +8,7 @@ from sabot.errors import IncompleteError
 from sabot.report.outcome import explanation, got_through, outcome
 from sabot.report.output import save
 from sabot.report.source import Source
-from sabot.report.words import cell_command, operator_name, planted_values, site_name
+from sabot.report.words import cell_command, planted_values, site_name
 from sabot.scoring.scoreboard import Scoreboard, split
 from sabot.scoring.verdict import Verdict
 
@@ -26,22 +26,22 @@ def write_junit(folder: Path, path: Path, *, board: Scoreboard | None = None) ->
     source = Source(folder, board)
     root = Element("testsuites", name=source.board.title)
     for row, cells in split(source.board.cells, "row").items():
-        root.append(_suite(row, [_case(cell, source) for cell in cells], source.board))
+        root.append(_suite(row, [_case(cell, source) for cell in cells], source))
     try:
         source.board.require_complete()
     except IncompleteError as error:
         case = Element("testcase", classname="sabot", name="the run is complete")
         SubElement(case, "error", type="incomplete", message=str(error))
-        root.append(_suite("sabot", [case], source.board))
+        root.append(_suite("sabot", [case], source))
     _add_totals(root)
     indent(root)
     save(path, f'<?xml version="1.0" encoding="utf-8"?>\n{tostring(root, encoding="unicode")}\n')
 
 
-def _suite(name: str, cases: Sequence[Element], board: Scoreboard) -> Element:
+def _suite(name: str, cases: Sequence[Element], source: Source) -> Element:
     suite = Element("testsuite", name=name)
     properties = SubElement(suite, "properties")
-    SubElement(properties, "property", name="scored", value="; ".join(board.labels))
+    SubElement(properties, "property", name="scored", value="; ".join(source.labels))
     suite.extend(cases)
     _add_totals(suite)
     return suite
@@ -54,7 +54,7 @@ def _add_totals(element: Element) -> None:
 
 def _case(cell: Verdict, source: Source) -> Element:
     case = Element("testcase", classname=f"{cell.framework}.{cell.config}", name=cell.id)
-    said = f"{operator_name(cell.operator)}: {explanation(cell)}"
+    said = f"{source.operator_names[cell.operator]}: {explanation(cell)}"
     if cell.excluded:
         tag = "error" if cell.excluded == "RUN_ERROR" else "skipped"
         SubElement(case, tag, type=cell.excluded, message=said)
@@ -77,7 +77,7 @@ def _failure_lines(cell: Verdict, source: Source) -> Iterator[str]:
     fault = source.fault(cell)
     if fault is None:
         return
-    yield f"Fault: {fault.note or operator_name(fault.operator)}"
+    yield f"Fault: {fault.note or source.operator_names[cell.operator]}"
     yield f"Site: {site_name(fault.site)}"
     if fault.anchors:
         yield f"Planted: {planted_values(fault)}"

@@ -2,6 +2,7 @@
 
 from functools import cache
 from pathlib import Path
+from urllib.parse import urlencode
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -24,11 +25,17 @@ def templates() -> Environment:
         show=show,
         counted=count,
         number="{:,}".format,
+        name_parts=words.name_parts,
         shortened=words.shortened,
-        operator_name=words.operator_name,
         operator_description=words.operator_description,
     )
+    environment.globals["link"] = _link
     return environment
+
+
+def _link(**state: object) -> str:
+    """The address of a cell, or of the list under some filters."""
+    return "#" + urlencode({key: words.legible(str(value)) for key, value in state.items()})
 
 
 def save(path: Path, text: str) -> None:

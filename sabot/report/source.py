@@ -1,11 +1,13 @@
 """What every report is made from: a folder's scoreboard, and the faults and traces behind it."""
 
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from sabot.guards.advice import Advice, advise
 from sabot.scoring.folder import score_folder
 from sabot.scoring.scoreboard import Scoreboard
+from sabot.scoring.table import Table
+from sabot.scoring.tables.funnel import by_operator
 from sabot.scoring.verdict import Verdict
 from sabot.trace import Fault, RunFolder, RunRecord
 
@@ -18,7 +20,31 @@ class Source:
         self.board = board or score_folder(self.path)
         self._folder = RunFolder(self.path)
         self.manifest = None if self.board.original else self._folder.manifest()
+        self._details = self.manifest.details if self.manifest and not self.board.wave else {}
         self._faults = lru_cache(maxsize=64)(self._read_faults)
+
+    @property
+    def labels(self) -> list[str]:
+        """The scoreboard's, and what `sabot test` took for recovery."""
+        criterion = self._details.get("recovered")
+        return list(dict.fromkeys([*self.board.labels, *([criterion] if criterion else ())]))
+
+    @cached_property
+    def operator_names(self) -> dict[str, str]:
+        """Such as `O1 tool-lie`, by id and in the order of the tables."""
+        own = self._details.get("operators", {})
+        names = {cells[0].operator: name for name, cells in by_operator(self.board.cells).items()}
+        for operator in names.keys() & own.keys():
+            if own[operator] != operator:
+                names[operator] = f"{operator} {own[operator]}"
+        return names
+
+    @property
+    def not_reached(self) -> Table:
+        """Where `sabot test` could plant nothing. No rate says anything about these places."""
+        gaps = self._details.get("not_reached", ())
+        rows = [(gap["place"], ", ".join(gap["operators"]), gap["reason"]) for gap in gaps]
+        return Table("Not tested", ("Place", "Operators", "Reason"), rows)
 
     def fault(self, cell: Verdict) -> Fault | None:
         return self._faults(cell.group_id).get(cell.id) if self.manifest else None

@@ -7,12 +7,10 @@ from textwrap import wrap
 
 from sabot.report.output import save, templates
 from sabot.report.source import Source
-from sabot.report.words import operator_name
 from sabot.scoring import sections
-from sabot.scoring.scoreboard import Scoreboard, rate
+from sabot.scoring.scoreboard import Scoreboard, rate, split
 from sabot.scoring.statistics import Interval
 from sabot.scoring.table import Table, caveats
-from sabot.scoring.tables.funnel import by_operator
 from sabot.scoring.verdict import Verdict
 
 __all__ = ["write_svg"]
@@ -31,17 +29,18 @@ class _Bars:
 
 def write_svg(folder: Path, path: Path, *, board: Scoreboard | None = None) -> None:
     """Chart detections and escapes by row and by operator, under the labels and the headline."""
-    board = Source(folder, board).board
-    operators = by_operator(board.valid).values()
+    source = Source(folder, board)
+    board, operators = source.board, split(source.board.valid, "operator")
+    names = source.operator_names.items()
     blocks = {
         "Row": _bars(board.rows),
-        "Operator": _bars({operator_name(cells[0].operator): cells for cells in operators}),
+        "Operator": _bars({name: operators[key] for key, name in names if key in operators}),
     }
     shown = [(bars.detected, bars.escaped) for block in blocks.values() for bars in block]
     chart = templates().get_template("chart.svg")
     text = chart.render(
         title=board.title,
-        labels=_lines(["; ".join(board.labels)]),
+        labels=_lines(["; ".join(source.labels)]),
         headline=_lines(sections.headline(board)),
         blocks={heading: block for heading, block in blocks.items() if block},
         notes=_lines([*sections.coverage(board), _KEY, *caveats([Table("", (), shown)])]),

@@ -22,10 +22,9 @@ def shortened(text: str, limit: int) -> str:
     return text if len(text) <= limit else f"{text[: limit - 1]}…"
 
 
-def operator_name(operator: str) -> str:
-    """Such as `O1 tool-lie`. A user's own operator has only its id."""
-    shipped = shipped_operators().get(operator)
-    return f"{operator} {shipped.name}" if shipped else operator
+def name_parts(name: str) -> list[str]:
+    """Cut a name where a line may break, such as `Magentic`, `One`, `Orchestrator`."""
+    return re.split(r"(?<=[/_.])|(?<=[a-z])(?=[A-Z])", name)
 
 
 def operator_description(operator: str) -> str:

@@ -16,14 +16,14 @@ function part(title, ...content) {
   return element("section", element("h3", title), content);
 }
 
-function verdict(cell, names) {
+function verdict(cell) {
   const facts = Object.entries(FACTS)
     .filter(([fact]) => cell[fact] !== null || ALWAYS_SHOWN.includes(fact))
     .map(([fact, name]) => element(`li.${cell[fact] ? "yes" : ""}`, `${name} `, element("b", { true: "yes", false: "no", null: "unknown" }[cell[fact]])));
   const rated = ["caught", "missed", "unseen"].includes(cell.outcome);
   return element(
     "div.verdict",
-    element("p", mark(cell.outcome, cell.escaped), element("b", cell.escaped ? "Escaped" : names[cell.outcome]), element("span", cell.why)),
+    element("p", mark(cell.outcome, cell.escaped), cell.escaped && element("b", "Escaped."), element("span", cell.why)),
     rated && element("ul.labels", facts),
   );
 }
@@ -39,28 +39,46 @@ function plantedChange(cell, detail) {
   );
 }
 
-/** One check's first turn after the fault, and every act and flag of its own. */
-function checkCard([name, outcome], cell, trace, names) {
-  const { acts, flags, planted, landed } = trace.detail;
-  const events = trace.faulted.filter((event) => event.check === name);
-  const inputs = events.filter((event) => event.given.length);
-  const saw = inputs.find((event) => trace.holdsPlanted(event.given)) ?? inputs.find((event) => event.kind === "model") ?? inputs[0];
-  const spoke = (event) => event.said.length && event.name !== "route" && event.seq >= (saw?.seq ?? 0);
-  const said = events.find((event) => spoke(event) && event.kind !== "tool" && !event.said.some(([label]) => label === "tool_calls"));
+function remarksOf(name, { acts, flags, planted }) {
   const remark = (label, { seq, quotes_fault: quotes }, text) =>
-    element("li", element("span.badge.act", label), ` event ${seq}${quotes ? ", quotes the fault" : ""}`, text && element("p", highlighted(text, planted, "ins")));
+    element(
+      "li",
+      element("span.badge.act", label),
+      ` event ${seq}${quotes ? ", quotes the fault" : ""}`,
+      text && element("p", highlighted(text, planted, "ins")),
+    );
   const own = acts.filter((act) => act.check === name);
-  const remarks = [
+  return element(
+    "ul.remarks",
+    // A retry has the event and the reason of the rejection before it.
     own.map((act, at) => remark(act.act.replaceAll("_", " "), act, own[at - 1]?.seq !== act.seq && act.reason)),
     flags.filter((flag) => flag.check === name).map((flag) => remark("FLAGS", flag, flag.text)),
-  ].flat();
+  );
+}
+
+function isAnswer(event) {
+  if (event.kind === "signal") return event.name !== "route";
+  return event.kind !== "tool" && event.said.length > 0 && !event.said.some(([label]) => label === "tool_calls");
+}
+
+/** The turn in which a check met the fault, or else its first, and all its acts and flags. */
+function checkCard([name, outcome], trace, names) {
+  const events = trace.faulted.filter((event) => event.check === name);
+  // The request to a check's model says more exactly what it read than its step's input does.
+  const inputs = [...events.filter((event) => event.kind === "model"), ...events].filter((event) => event.given.length);
+  const saw = inputs.find((event) => trace.holdsPlanted(event.given)) ?? inputs[0];
+  const answer = events.find((event) => event.seq >= (saw?.seq ?? 0) && isAnswer(event));
   return element(
     "div.checked",
     element("p.heading", mark(outcome), element("b", name), element("span.kind", names[outcome].toLowerCase())),
-    landed && !events.length && element("p.note", "It left no event after the fault."),
+    !events.length && element("p.note", "It left no event after the fault."),
     saw && trace.given(saw, true, "What it saw"),
-    said && [element("h4", `What it said at event ${said.seq}`), trace.fields(said.said.filter(([label, text], _, all) => label !== "output" || all.length === 1 || trace.bundle.texts[text].length < 120))],
-    remarks.length > 0 && element("ul.remarks", remarks),
+    answer && [
+      element("h4", `What it said at event ${answer.seq}`),
+      answer.kind === "signal" && element("code", answer.name),
+      trace.fields(answer.said),
+    ],
+    remarksOf(name, trace.detail),
   );
 }
 
@@ -78,13 +96,13 @@ function judgement(judge, planted) {
 
 function cellView(cell, bundle, names) {
   const commands = cell.commands.length > 0 && part("Run it again", cell.commands.map(copyable));
-  if (!bundle) return [verdict(cell, names), element("p.empty", "This page does not hold this cell's trace."), commands];
+  if (!bundle) return [verdict(cell), element("p.empty", "This page does not hold this cell's trace."), commands];
   const detail = bundle.cells[cell.id];
   const { advice, judge } = detail;
   const trace = new Trace(bundle, detail);
-  const checks = cell.checks.map((check) => checkCard(check, cell, trace, names));
+  const checks = cell.checks.map((check) => checkCard(check, trace, names));
   return [
-    verdict(cell, names),
+    verdict(cell),
     plantedChange(cell, detail),
     cell.outcome !== "excluded" && part("The checks", checks.length ? element("div.checks", checks) : element("p", "No check took part.")),
     judge && judgement(judge, detail.planted),

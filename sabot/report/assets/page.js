@@ -1,6 +1,6 @@
 // The list, the dialog and the links to them. The address after `#` holds the state of both.
 
-const PAGE_SIZE = 25;
+const PAGE_SIZE = 15;
 const FILTERS = ["outcome", "operator", "check", "row", "search"];
 
 const form = byId("filters");

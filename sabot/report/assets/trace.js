@@ -55,7 +55,7 @@ class Trace {
   given(event, faulted = true, title = "Input") {
     if (!event.given.length) return null;
     const holds = faulted && this.holdsPlanted(event.given);
-    return fold([title, holds && [" ", element("ins", "holds the planted value")]], () => this.fields(event.given, faulted));
+    return fold([title, holds && [" ", element("span.badge.holds", "holds the planted value")]], () => this.fields(event.given, faulted));
   }
 
   remarks(seq) {
