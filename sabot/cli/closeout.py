@@ -6,11 +6,13 @@ from typing import Annotated
 
 import typer
 
+from sabot.cli import closeout_evaluation
 from sabot.errors import IncompleteError, UsageError
 
 app = typer.Typer()
 closeout = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
 app.add_typer(closeout, name="closeout", help='Hold an agent\'s "done" against what it did.')
+closeout.add_typer(closeout_evaluation.app)
 
 Input = Annotated[
     str,

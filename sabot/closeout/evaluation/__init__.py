@@ -1,0 +1,1 @@
+"""Measuring closeout detectors. The checker and its hooks import nothing from here."""

@@ -1,0 +1,1 @@
+"""Running a detector over a labelled corpus."""

@@ -1,0 +1,1 @@
+"""Reading, checking, collecting and labelling closing messages."""

@@ -1,0 +1,77 @@
+"""Reading a CSV file as spreadsheets really save it."""
+
+import csv
+import io
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+from sabot.errors import UsageError
+from sabot.files import read_text
+
+LARGEST_SHEET = 50_000_000
+
+_DELIMITERS = ",;\t|"
+_TITLE_ROWS = 20
+
+Row = tuple[int, dict[str, str]]
+"""The line on which a row starts, and its fields by column."""
+
+
+def read_sheet(path: Path, columns: Collection[str]) -> list[Row]:
+    """Return the rows under the header that has these columns, whatever the separator.
+
+    Column names are compared in lower case, with `_` for a space or a hyphen.
+    """
+    text, delimiters = _sheet_text(path), _DELIMITERS
+    if text[:4].lower() == "sep=":
+        delimiters, text = text[4:5], text[5:]
+    csv.field_size_limit(LARGEST_SHEET)
+    for delimiter in delimiters:
+        rows = _rows(text, delimiter)
+        for _, (_, fields) in zip(range(_TITLE_ROWS), rows, strict=False):
+            if set(columns) <= set(header := _names(fields)):
+                if any(header.count(column) > 1 for column in columns):
+                    raise UsageError(f"{path} has two columns with one name. Rename one of them.")
+                return list(_under(header, rows, path))
+    raise UsageError(f"{path} has no header with the columns {', '.join(columns)}. Restore it.")
+
+
+def _sheet_text(path: Path) -> str:
+    if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".numbers"):
+        raise UsageError(f"{path} is a workbook. Save its sheet as CSV, and give that file.")
+    if path.is_file() and path.stat().st_size > LARGEST_SHEET:
+        raise UsageError(f"{path} is over {LARGEST_SHEET // 10**6} MB. Split it.")
+    try:
+        text = read_text(path)
+    except UsageError as error:
+        if not isinstance(error.__cause__, UnicodeDecodeError):
+            raise
+        # What Excel writes for "CSV" on a Western Windows.
+        text = path.read_text(encoding="cp1252", errors="replace")
+    if "\0" in text:
+        raise UsageError(f"{path} is not text, or is UTF-16 without its mark. Save it as UTF-8.")
+    return text.removesuffix("\x1a")
+
+
+def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    line = 1
+    for row in reader:
+        if any(fields := [field.strip(" \t\n\xa0\ufeff") for field in row]):
+            yield line, fields
+        line = reader.line_num + 1
+
+
+def _names(fields: list[str]) -> list[str]:
+    return ["_".join(field.lower().replace("-", " ").split()) for field in fields]
+
+
+def _under(header: list[str], rows: Iterator[tuple[int, list[str]]], path: Path) -> Iterator[Row]:
+    for line, fields in rows:
+        if any(fields[len(header) :]):
+            raise UsageError(
+                f"{path}, line {line}, has more fields than the header. "
+                "Put double quotes around a field that holds the separator."
+            )
+        if _names(fields) != header:
+            yield line, dict(zip(header, fields + [""] * len(header), strict=False))
