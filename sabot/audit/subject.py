@@ -5,7 +5,7 @@ import builtins
 import inspect
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -75,6 +75,7 @@ class OwnPipeline:
             self._threads = Threads(seams)
             attach_on_import(seams)
             seams.enter_context(idle.in_background())
+            self._import()  # A framework takes seconds to load, which are no run's doing.
             yield
             if not self._threads.wait(0):
                 self._kept = seams.pop_all()  # Without the patches, a straggler could write.
@@ -92,27 +93,39 @@ class OwnPipeline:
             functions=self.functions,
             on_request=lambda name: self._intercept(seams, as_tool, name, bare_only=True),
         )
-        self._project.forget()
-        target = self._load(run, overseer, seams)
+        target = self._import()
+        self._prepare(overseer, seams)
         try:
             return self._run(job, run, overseer, target)
         finally:
             overseer.first = False
+            self._project.forget()
             if self.first:
                 overseer.survey.frameworks = loaded_frameworks()
                 overseer.survey.foreign = [name for name in _FOREIGN if name in sys.modules]
                 run.signal(SURVEY, UNATTRIBUTED, **{SURVEY: overseer.survey})
 
-    def _load(self, run: LiveRun, overseer: Overseer, seams: Seams) -> Any:
-        config, project = self.config, self._project
-        target = project.resolve(config.target)
-        for reference in filter(None, (config.passes, config.reset, *self.functions)):
-            project.resolve(reference)
-        if run.events:
+    def _import(self) -> Any:
+        config = self.config
+        with self._aside() as aside:
+            target = self._project.resolve(config.target)
+            for reference in filter(None, (config.passes, config.reset, *self.functions)):
+                self._project.resolve(reference)
+        if any(event.kind == "step_start" for event in aside.events):
             raise UsageError(
                 f"Importing {config.target} runs the pipeline, so every run would repeat it. "
                 'Put that call under `if __name__ == "__main__":`.'
             )
+        return target
+
+    def _aside(self) -> AbstractContextManager[LiveRun]:
+        """A run for the user's code that is no part of the trace, and in which nothing writes."""
+        aside = LiveRun()
+        aside.oversight = OutsideRuns(self.config)
+        return aside.active()
+
+    def _prepare(self, overseer: Overseer, seams: Seams) -> None:
+        config, project = self.config, self._project
         for name in config.tools:
             overseer.exists("tool", self._intercept(seams, as_tool, name))
         for name in (*config.checks, *config.steps):
@@ -120,8 +133,7 @@ class OwnPipeline:
         values = (value for module in project.modules() for value in list(vars(module).values()))
         overseer.exists("tool", [value.name for value in values if _is_tool(value)])
         if config.reset:
-            self._outside_the_run("reset", project.resolve(config.reset))
-        return target
+            self._call_hook("reset", project.resolve(config.reset))
 
     def _intercept(
         self,
@@ -175,7 +187,7 @@ class OwnPipeline:
             return Outcome(passed=False, result=answer)
         if config.passes:
             try:
-                passed = self._outside_the_run("passes", self._criterion(result, case))
+                passed = self._call_hook("passes", self._criterion(result, case))
             except UsageError as error:
                 if job.fault is None:
                     raise
@@ -205,12 +217,9 @@ class OwnPipeline:
 
         return verdict
 
-    def _outside_the_run(self, key: str, hook: Callable[[], Any]) -> Any:
-        """Call one of the user's hooks. The tools that it uses are no part of the trace."""
-        aside = LiveRun()
-        aside.oversight = OutsideRuns(self.config)
+    def _call_hook(self, key: str, hook: Callable[[], Any]) -> Any:
         try:
-            with aside.active():
+            with self._aside():
                 value = hook()
                 return asyncio.run(value) if inspect.iscoroutine(value) else value
         except Exception as error:
