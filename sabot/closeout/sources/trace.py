@@ -21,8 +21,8 @@ def trace_record(data: dict[str, Any], name: str) -> Record:
     for event in run.events:
         if event.kind == "tool":
             fields = event.data
-            error = as_text(fields["error"]) if fields.get("error") is not None else None
-            call = ToolCall(event.name, fields.get("arguments"), fields.get("result"), error)
+            failure = as_text(fields["error"]) if fields.get("error") is not None else None
+            call = ToolCall(event.name, fields.get("arguments"), fields.get("result"), failure)
             events += call.events(str(event.seq), event.agent)
         elif event.kind in ("step_end", "model") and event.text.strip():
             said = Event("assistant", event.text, event.agent)
