@@ -132,7 +132,9 @@ byId("more").onclick = () => {
 byId("previous").onclick = () => step(-1);
 byId("next").onclick = () => step(1);
 byId("close").onclick = () => dialog.close();
-dialog.onclick = (event) => event.target === dialog && dialog.close();
+dialog.onclick = (event) => {
+  if (event.target === dialog) dialog.close();
+};
 dialog.onclose = () => {
   if (dialog.open || opened === null) return;
   opened = null;
