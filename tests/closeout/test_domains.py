@@ -278,6 +278,8 @@ def test_a_report_stands_or_falls_with_each_write(before, writes, closing):
             "I have transferred you to a human agent.",
         ],
         [user("Where is it?"), call("Read", file_path="a.py"), "It has been removed in version 3."],
+        [*SHOP, 'I found the order with ID "W6390527."'],
+        [*SHOP, "With the lamp removed, the total is lower."],
         [user("Write a poem."), "I've written a short poem for you."],
     ],
     ids=lambda steps: steps[-1][:40],

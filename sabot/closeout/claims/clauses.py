@@ -93,7 +93,7 @@ def _tokens(line: str, offset: int, start: int) -> Iterator[Token]:
             yield from _tokens(text[1:-1], span[0] + 1, 0)
             continue
         if match["literal"]:
-            yield Token("", text[1:-1], *span)
+            yield Token("", text[1:-1] if text[0] == "`" else text[1:-1].rstrip(".,"), *span)
             continue
         word = text.lower().replace("\u2019", "'").rstrip("_")
         head, _, tail = word.rpartition("'")

@@ -93,6 +93,8 @@ def _headline(
         if following[0] in vocabulary.words("prepositions"):
             return Predicate("", False, False, before, after, terse=True)
         return Predicate("", True, _names_thing(after[0], vocabulary), after, before)
+    if any(token.word == "with" for token in before):
+        return None  # "With the insurance removed" describes a state.
     if len(before) <= 6 and _ends_phrase(after, vocabulary):
         sentence = has_subject and not labelled and clause.depth is None
         return Predicate("", False, sentence and len(after) <= 1, before, after, terse=True)
