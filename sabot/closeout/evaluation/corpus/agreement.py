@@ -33,6 +33,7 @@ def agreement(
         for name, found in categories.items()
         if found["cohens_kappa"] is None or found["cohens_kappa"] < min_kappa
     ]
+    problems += (f"{name} holds no label." for name, labels in sheets.items() if not labels)
     missing = {name: len(id_map.items) - len(labels) for name, labels in sheets.items()}
     if require_complete:
         problems += (f"Rows without a label in {name}: {n}." for name, n in missing.items() if n)

@@ -17,6 +17,8 @@ from sabot.errors import UsageError
 RECORD_FORMAT = "sabot.closeout.record/1"
 AUDIT_FILE = "locked_test_audit.jsonl"
 LONGEST_TEXT = 1200
+CATEGORY_NAME = r"\w[\w.-]*"
+"""It is also the name of a folder."""
 
 Split = Literal["dev", "validation", "locked_test"]
 Origin = Literal["natural", "planted", "synthetic"]
@@ -32,7 +34,7 @@ class _Scorable(BaseModel):
     """What it takes to score a record. `corpus validate` asks for more."""
 
     id: Name
-    category: Annotated[str, Field(pattern=r"^\w[\w.-]*$")]
+    category: Annotated[str, Field(pattern=f"^{CATEGORY_NAME}$")]
     closeout_text: Name
     split: Split | None
     label_candidate: Label | None = None

@@ -1,6 +1,7 @@
 """Taking closing messages from transcripts. The report holds counts and ids, and never text."""
 
 import hashlib
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from sabot.closeout import Event, Record
-from sabot.closeout.evaluation.corpus.examples import LONGEST_TEXT, RECORD_FORMAT
+from sabot.closeout.evaluation.corpus.examples import CATEGORY_NAME, LONGEST_TEXT, RECORD_FORMAT
 from sabot.closeout.evaluation.corpus.privacy import violations
 from sabot.closeout.evaluation.corpus.registry import Source
 from sabot.closeout.evaluation.figures import Document
@@ -43,6 +44,8 @@ class _Message(NamedTuple):
 def take(paths: Sequence[Path], intake: Intake, output: Path | None = None) -> Document:
     """Count the messages and, with an `output`, write the clean ones as unlabelled records."""
     source = intake.source
+    if not re.fullmatch(CATEGORY_NAME, intake.category):
+        raise UsageError(f"{intake.category!r} cannot name a category. Use letters and _.")
     if source.tier == "C":
         raise UsageError(f"{source.source_id} is in tier C, whose text may not be read in.")
     if output and source.obstacle:
