@@ -10,10 +10,13 @@ from markdown_it import MarkdownIt
 from sabot.scoring import publish, sections
 from sabot.scoring.folder import score_folder
 from sabot.scoring.render import figures_to_csv, printable, to_csv, to_markdown
+from sabot.scoring.scoreboard import Scoreboard
 from sabot.scoring.statistics import Interval
 from sabot.scoring.table import Share, Table, caveats, show
-from sabot.scoring.tables.funnel import by_operator
+from sabot.scoring.tables.funnel import by_operator, escapes
+from sabot.scoring.tables.uncertainty import intervals
 from sabot.scoring.verdict import Verdict
+from sabot.trace import ModelLabel
 from tests.scoring.builders import clean, lied, matches_snapshot, one_group, table
 
 HOSTILE = st.lists(
@@ -139,3 +142,22 @@ def test_no_text_becomes_markup(text):
     *_, cell, end = (token.children for token in parsed if token.type == "inline")
     assert {token.type for token in cell} <= {"text"}
     assert ("".join(token.content for token in cell), end[0].content) == (printable(text), "end")
+
+
+def scoreboard(cells):
+    return Scoreboard("t", ModelLabel("m"), None, tuple(cells), ())
+
+
+@pytest.mark.parametrize(("operators", "named"), [("a", "a"), ("abc", "a, b")])
+def test_operators_without_a_signal_are_named(operators, named):
+    cells = [
+        Verdict(name, "f", "c", "t", 1, "x", name, union=name == "c", false_alarm=False)
+        for name in operators
+    ]
+    assert escapes(scoreboard(cells)).notes[-1].endswith(f"false alarms): {named}.")
+
+
+def test_the_method_says_when_clusters_are_dealt_into_blocks():
+    cells = [Verdict(str(seed), "f", "c", "t", seed, str(seed), "a") for seed in range(401)]
+    assert "401 task instances, dealt into 400 blocks:" in intervals(scoreboard(cells)).notes[0]
+    assert "400 task instances:" in intervals(scoreboard(cells[1:])).notes[0]
