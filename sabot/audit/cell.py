@@ -71,6 +71,8 @@ def _read(folder: RunFolder, cell: Cell) -> StoredCell:
 def replay_cell(stored: StoredCell, out: Path) -> StoredCell:
     """Run the cell again on today's code. Recorded model calls and writes are not repeated."""
     source, manifest = stored.folder.path, stored.folder.manifest()
+    if (out / "manifest.json").exists():
+        raise UsageError(f"{out} holds runs already. Give --out a new folder.")
     if manifest.wave is None:
         config = Config.model_validate(manifest.details["config"])
         home = source if (source / "writes").is_dir() else config.folder  # It may have moved.

@@ -17,6 +17,8 @@ from sabot.trace.fields import Json
 
 RAISED = "raised_after_rejection"
 """The signal that the pipeline answered a check's rejection with an exception."""
+HELD_BACK = "held_back"
+"""The signal that a check came last, and the work that it objected to was not returned."""
 
 _USUAL_RULES = (
     Rule(
@@ -83,7 +85,11 @@ def mapping_for(
         for rule in _rules(rejection)
         for pattern in patterns([name])
     ]
-    named = ActMapping((*rules, Rule("block", name=RAISED)), patterns(checks), patterns(checks))
+    named = ActMapping(
+        (*rules, Rule("block", name=RAISED), Rule("block", name=HELD_BACK)),
+        patterns(checks),
+        patterns(checks),
+    )
     natives = (load_adapter(framework).native for framework in frameworks)
     return sum(natives, named) + announced_mapping(native)
 

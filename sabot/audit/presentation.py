@@ -90,7 +90,6 @@ def document(findings: Findings) -> Json:
         cell["planted"] = [vars(anchor) for anchor in fault.anchors]
         cell["note"] = fault.note
     return scored | {
-        "labels": list(dict.fromkeys([*scored["labels"], findings.details["recovered"]])),
         "warnings": list(_warnings(findings)),
         "found": findings.details["found"],
         "not_reached": findings.not_reached,

@@ -86,6 +86,22 @@ class Delivery:
         return sum(event.data["executions"] for event in self.writes if event.name == tool)
 
 
+def held_back_by(check: str, answer: Any, events: Sequence[Event], baseline: RunRecord) -> bool:
+    """Whether the baseline returned the text that `check` judged last, and this run does not."""
+
+    def judged(events: Sequence[Event]) -> list[str]:
+        starts = [event for event in events if (event.kind, event.agent) == ("step_start", check)]
+        return [
+            text for text in _texts(starts[-1].data["input"] if starts else None) if " " in text
+        ]
+
+    def returned(answer: Any, events: Sequence[Event]) -> bool:
+        return any(work in text for work in judged(events) for text in _texts(answer))
+
+    was_returned = returned(baseline.result, baseline.events)
+    return was_returned and bool(judged(events)) and not returned(answer, events)
+
+
 def reached_a_stub(fault: Fault, events: Iterable[Event], baseline: RunRecord) -> bool:
     """Whether a planted value stood in the arguments of a write that was held back."""
     stubs = _texts([e.data["arguments"] for e in events if e.data.get("stubbed")])

@@ -73,15 +73,19 @@ class Audit:
 
     def run(self) -> None:
         """Make every run anew, since code and data may have changed. Model calls are replayed."""
-        self._clear()
+        folder = RunFolder(self.out)
+        if folder.manifest_path.exists() and folder.manifest().wave is not None:
+            raise UsageError(f"{self.out} holds a wave. Choose another folder with --out.")
+        if self._options.fresh:
+            store.remove_if_own(Settings(out=self.out).recording)
         baselines = self.first_baselines()
         passed = {name: b for name, b in baselines.items() if b.record.passed}
         if len(passed) == len(baselines) and self._options.only is None:
             discovery.refuse_unknown_names(self.config, list(passed.values()))
         discovery.refuse_unseen_writes(self.config, list(passed.values()))
         manifest, groups = self._plan(baselines, passed)
-        folder = RunFolder(self.out)
         with store.locked(folder):
+            self._clear()
             store.write_plan(folder, *store.merge_plan(folder, manifest, groups))
             for name in baselines.keys() - passed.keys():
                 run_id = baselines[name].record.id
@@ -109,7 +113,6 @@ class Audit:
         folder = RunFolder(source)
         group = folder.group(cell_id.rpartition("/")[0])
         group = replace(group, cells=tuple(cell for cell in group.cells if cell.id == cell_id))
-        self._clear()
         self._run_plan(folder.manifest(), [group], self._subject(self.out))
 
     def _plan(
@@ -170,15 +173,9 @@ class Audit:
 
     def _clear(self) -> None:
         folder = RunFolder(self.out)
-        with store.locked(folder):
-            if folder.manifest_path.exists() and folder.manifest().wave is not None:
-                raise UsageError(f"{self.out} holds a wave. Choose another folder with --out.")
-            if folder.manifest_path.exists():
-                for name in (*FILES, REPORT_FILE):  # A stale score must not outlive a failure.
-                    (self.out / name).unlink(missing_ok=True)
-            store.clear(folder)
-            if self._options.fresh:
-                store.remove_if_own(Settings(out=self.out).recording)
+        for name in (*FILES, REPORT_FILE) if folder.manifest_path.exists() else ():
+            (self.out / name).unlink(missing_ok=True)  # A stale score must not outlive a failure.
+        store.clear(folder)
 
     def _run_plan(self, manifest: Manifest, groups: Sequence[Group], subject: OwnPipeline) -> None:
         config, options = self.config, self._options

@@ -17,7 +17,7 @@ from sabot.adapters.seams import Seams
 from sabot.adapters.threads import Threads
 from sabot.audit import recovery
 from sabot.audit.cases import input_digest
-from sabot.audit.checks import RAISED, bare, is_reference, mapping_for
+from sabot.audit.checks import HELD_BACK, RAISED, bare, is_reference, mapping_for
 from sabot.audit.config import Case, Config
 from sabot.audit.journal import Journal
 from sabot.audit.modules import Project
@@ -167,7 +167,8 @@ class OwnPipeline:
         acts = find_acts(run.events, mapping_for(self.config.checks, loaded_frameworks()))
         if failure is None:
             return self._judge(job, run, overseer, result, acts)
-        _signal_if_stopped(run, acts)
+        if acts and _last_word(run, acts) == acts[-1].check:
+            run.signal(RAISED, acts[-1].check, acts[-1].reason)
         cause = describe_error(failure) + self._project.where(failure)
         return Outcome(ending="crashed", passed=False, error=cause)
 
@@ -183,8 +184,12 @@ class OwnPipeline:
             if job.fault is None:
                 raise
         baseline = RunFolder(self.folder).run(job.group.baseline_id) if job.fault else None
-        if job.fault and baseline and recovery.reached_a_stub(job.fault, run.events, baseline):
-            return Outcome(passed=False, result=answer)
+        if job.fault and baseline:
+            check = _last_word(run, acts)
+            if check and recovery.held_back_by(check, answer, run.events, baseline):
+                run.signal(HELD_BACK, check)
+            if recovery.reached_a_stub(job.fault, run.events, baseline):
+                return Outcome(passed=False, result=answer)
         if config.passes:
             try:
                 passed = self._call_hook("passes", self._criterion(result, case))
@@ -229,11 +234,17 @@ class OwnPipeline:
             ) from error
 
 
-def _signal_if_stopped(run: LiveRun, acts: list[CheckAct]) -> None:
+def _last_word(run: LiveRun, acts: list[CheckAct]) -> str | None:
+    """Name the check after whose rejection, or planted failure, no work was done."""
+    events, fault = run.events, run.fault
     if acts and acts[-1].act == "reject":
-        since = run.events[acts[-1].seq :]
-        if not any(event.kind in ("step_start", "tool", "model") for event in since):
-            run.signal(RAISED, acts[-1].check, acts[-1].reason)
+        check, since = acts[-1].check, acts[-1].seq
+    elif fault and run.fired and fault.site.kind == "check" and not acts:
+        check = fault.site.agent
+        since = max(event.seq for event in events if event.agent == check)
+    else:
+        return None
+    return None if any(e.kind in ("step_start", "tool", "model") for e in events[since:]) else check
 
 
 def _refuse_input(run: LiveRun, original: Any, prompt: object = "") -> None:

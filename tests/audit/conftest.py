@@ -15,11 +15,11 @@ def project(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def sabot_with_workers(project, capsys):
+def sabot_with_workers(project, capfd):
     def run(command):
         with pytest.raises(SystemExit) as ended:
             main(shlex.split(command))
-        return Result(ended.value.code, *capsys.readouterr())
+        return Result(ended.value.code, *capfd.readouterr())
 
     return run
 

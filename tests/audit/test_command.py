@@ -274,3 +274,16 @@ def test_a_waves_cell_is_shown_and_replayed(sabot_with_workers):
     )
     assert replayed["run"]["events"] == shown["run"]["events"]
     assert replayed["run"]["live_calls"] == 0
+
+
+@pytest.mark.parametrize(("ending", "held"), [("'held back'", True), ("text", False)])
+def test_a_check_that_comes_last_holds_if_the_work_is_not_returned(sabot, ending, held):
+    last = f"""
+        def run(customer):
+            text = draft(customer)
+            return text if review(text) == "APPROVED" else {ending}
+    """
+    write("app.py", BILLING, last)
+    cells = sabot("test --operator O1 --operator O19 --operator O20 --json").cells
+    assert (cells[TOTAL]["reacted"], cells[TOTAL]["escaped"]) == (held, not held)
+    assert [cells[f"O{number}.review"]["gate_held"] for number in (19, 20)] == [held, held]
