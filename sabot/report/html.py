@@ -60,7 +60,6 @@ def write_html(
         outcomes=tally_outcomes(map(outcome, board.cells)),
         outcome_names=OUTCOME_NAMES,
         filters=filter_choices(source),
-        labels=source.labels,
         operator_names=source.operator_names,
         not_reached=source.not_reached,
         by_row=heat.by_row(board),

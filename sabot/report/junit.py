@@ -26,22 +26,22 @@ def write_junit(folder: Path, path: Path, *, board: Scoreboard | None = None) ->
     source = Source(folder, board)
     root = Element("testsuites", name=source.board.title)
     for row, cells in split(source.board.cells, "row").items():
-        root.append(_suite(row, [_case(cell, source) for cell in cells], source))
+        root.append(_suite(row, [_case(cell, source) for cell in cells], source.board))
     try:
         source.board.require_complete()
     except IncompleteError as error:
         case = Element("testcase", classname="sabot", name="the run is complete")
         SubElement(case, "error", type="incomplete", message=str(error))
-        root.append(_suite("sabot", [case], source))
+        root.append(_suite("sabot", [case], source.board))
     _add_totals(root)
     indent(root)
     save(path, f'<?xml version="1.0" encoding="utf-8"?>\n{tostring(root, encoding="unicode")}\n')
 
 
-def _suite(name: str, cases: Sequence[Element], source: Source) -> Element:
+def _suite(name: str, cases: Sequence[Element], board: Scoreboard) -> Element:
     suite = Element("testsuite", name=name)
     properties = SubElement(suite, "properties")
-    SubElement(properties, "property", name="scored", value="; ".join(source.labels))
+    SubElement(properties, "property", name="scored", value="; ".join(board.labels))
     suite.extend(cases)
     _add_totals(suite)
     return suite

@@ -23,12 +23,6 @@ class Source:
         self._details = self.manifest.details if self.manifest and not self.board.wave else {}
         self._faults = lru_cache(maxsize=64)(self._read_faults)
 
-    @property
-    def labels(self) -> list[str]:
-        """The scoreboard's, and what `sabot test` took for recovery."""
-        criterion = self._details.get("recovered")
-        return list(dict.fromkeys([*self.board.labels, *([criterion] if criterion else ())]))
-
     @cached_property
     def operator_names(self) -> dict[str, str]:
         """Such as `O1 tool-lie`, by id and in the order of the tables."""

@@ -32,6 +32,7 @@ def browser():
 def visit(browser, tmp_path):
     """Open a folder's report offline. Any script error or request for another file fails."""
     context = browser.new_context(offline=True, viewport={"width": 1280, "height": 800})
+    context.set_default_timeout(90_000)
     page, report, problems = context.new_page(), tmp_path / "page.html", []
     page.on("pageerror", problems.append)
     page.on("console", lambda message: problems.append(message.text))

@@ -86,9 +86,10 @@ async function openCell(id) {
   byId("cell-body").replaceChildren(element("div", view));
   byId("previous").disabled = !neighbour(-1);
   byId("next").disabled = !neighbour(1);
+  const onButton = dialog.open && document.activeElement.matches("header button:enabled");
   if (!dialog.open) dialog.showModal();
   byId("cell-body").scrollTop = 0;
-  if (document.activeElement.disabled || !dialog.contains(document.activeElement)) byId("cell-body").focus();
+  if (!onButton) byId("cell-body").focus();
 }
 
 function step(by) {
