@@ -12,9 +12,9 @@ from sabot.audit.presentation import found_sentence
 from sabot.audit.run import Audit, Options, found_in
 from sabot.errors import IncompleteError, UsageError
 from sabot.files import write_atomically
+from sabot.masking import mask
 from sabot.scoring.render import printable
 from sabot.trace.fields import Json
-from sabot.trace.masking import mask
 
 _SOUNDS_LIKE_A_CHECK = re.compile(r"(?i)review|critic|check|valid|verif|guard|judge|audit|approv")
 

@@ -25,13 +25,13 @@ from sabot.audit.variants import Baseline
 from sabot.engine import Settings, Summary, run_plan, store
 from sabot.errors import IncompleteError, UsageError, unknown_name
 from sabot.files import write_atomically
+from sabot.masking import mask_json
 from sabot.models.settings import ModelSettings
 from sabot.report.html import REPORT_FILE
 from sabot.scoring.acts import matches
 from sabot.scoring.publish import FILES
 from sabot.trace import ActMapping, Group, Manifest, ModelLabel, RunFolder
 from sabot.trace.fields import Json
-from sabot.trace.masking import mask_json
 
 _ROW_CONFIG = "own"
 

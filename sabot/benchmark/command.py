@@ -16,6 +16,7 @@ from sabot.models.preflight import preflight
 from sabot.models.prices import read_prices
 from sabot.models.settings import ModelSettings
 from sabot.models.spec import ModelSpec
+from sabot.report.html import REPORT_FILE, write_html
 from sabot.report.terminal import print_scoreboard
 from sabot.scoring.folder import score_folder
 from sabot.scoring.publish import write_scoreboard
@@ -104,12 +105,13 @@ def engine_settings(plan: WavePlan, options: RunOptions) -> Settings:
 def _show_scoreboard(out: Path, summary: Summary, options: RunOptions) -> None:
     board = score_folder(out)
     write_scoreboard(board, out)
+    write_html(out, out / REPORT_FILE, board=board)
     if options.as_json:
         calls = {"live": summary.live_calls, "replayed": summary.replayed_calls}
         print(json.dumps(board.to_json() | {"model_calls": calls}))
     else:
         print_scoreboard(board)
-    _say(f"Traces and scoreboard: {out}")
+    _say(f"Traces and scoreboard: {out}\nReport: {out / REPORT_FILE}")
     board.require_complete()
 
 

@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
@@ -39,8 +38,7 @@ def build_app() -> typer.Typer:
         pretty_exceptions_enable=False,
     )
     for name in _VERB_MODULES:
-        if find_spec(f"sabot.cli.{name}"):
-            app.add_typer(import_module(f"sabot.cli.{name}").app)
+        app.add_typer(import_module(f"sabot.cli.{name}").app)
     return app
 
 

@@ -4,7 +4,7 @@ import json
 
 import orjson
 
-from sabot.trace.masking import mask_json
+from sabot.masking import mask_json
 
 
 def encode(data: object, *, indent: bool = False) -> bytes:

@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from sabot.engine import frames
+from sabot.masking import mask_json
 from sabot.operators.live import LiveRun
 from sabot.trace import Event, EventKind, Fault, Site
-from sabot.trace.masking import mask_json
 
 _SUFFIX = ".journal"
 

@@ -25,9 +25,9 @@ from sabot.engine.process import Machines
 from sabot.engine.settings import Settings
 from sabot.engine.subject import Subject, may_repeat
 from sabot.errors import UsageError
+from sabot.masking import mask
 from sabot.models.broker import Broker
 from sabot.models.gateway import Permit, Reply, Stop, Wait
-from sabot.trace.masking import mask
 
 _TICK = 0.1
 _LONGEST_TICK = 1.0

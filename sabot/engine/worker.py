@@ -20,11 +20,11 @@ from sabot.engine.messages import Answer, Failed, Finished, Question, Ready, Rep
 from sabot.engine.reaper import kill_tree
 from sabot.engine.subject import Subject
 from sabot.errors import IncompleteError, SabotError, UsageError
+from sabot.masking import mask
 from sabot.models.gateway import Claim, Failure, Permit, Reply, Stop, Wait
 from sabot.models.seam import bind
 from sabot.models.spec import Routes
 from sabot.operators.values import describe_error
-from sabot.trace.masking import mask
 
 
 class _Channel:

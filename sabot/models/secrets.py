@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from sabot.masking import MASK, mask
 from sabot.models.spec import PLACEHOLDER_KEY
-from sabot.trace.masking import MASK, mask
 
 _HEADERS = ("authorization", "proxy-authorization", "x-api-key", "api-key", "x-goog-api-key")
 _SHORTEST = 8

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from sabot.trace.masking import MASK, mask, mask_json
+from sabot.masking import MASK, mask, mask_json
 
 BODY = "a1B2" * 9
 
