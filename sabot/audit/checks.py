@@ -100,6 +100,11 @@ def _rules(rejection: Rejection) -> Sequence[Rule]:
         value = False if rejection.equals is None else rejection.equals
         text = value if isinstance(value, str) else json.dumps(value)
         pattern = rejection.pattern or rf"\A{re.escape(text)}\Z"
+        if not rejection.pattern:
+            # Matching the whole output first keeps the fields beside this one as the reason.
+            pair = re.escape(json.dumps({rejection.field: value}, ensure_ascii=False)[1:-1])
+            whole = rf"\A\{{[^{{]*{pair}[,}}]"
+            rules.append(Rule("reject", "step_end", field="output", pattern=whole))
         rules.append(Rule("reject", "step_end", field=f"output.{rejection.field}", pattern=pattern))
     elif rejection.pattern:
         rules.append(Rule("reject", "step_end", pattern=rejection.pattern))

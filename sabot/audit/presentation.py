@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from rich.console import Console
-from rich.padding import Padding
 from rich.text import Text
 
 from sabot.audit.discovery import describe
@@ -53,11 +52,8 @@ def print_findings(findings: Findings, *, full: bool = False) -> None:
             say(out, f"{heading}: {text}", indent=2)
         if (advice := findings.advice(cell)) and advice.code not in advised:
             advised.add(advice.code)
-            lines = (
-                " " * (len(line) - len(line.lstrip())) + printable(line)
-                for line in advice.code.splitlines()
-            )
-            out.print(Padding.indent(Text("\n".join(lines), "dim"), 6))
+            for line in advice.code.splitlines():
+                say(out, line, "dim", indent=6 + len(line) - len(line.lstrip()) if line else 0)
     if not full and len(escapes) > _SHOWN_ESCAPES:
         out.print()
         say(out, f"... and {len(escapes) - _SHOWN_ESCAPES} more. --full shows them all.")
@@ -133,7 +129,7 @@ def _varied(escapes: list[Verdict]) -> list[Verdict]:
 
 def _escape(findings: Findings, cell: Verdict) -> dict[str, str]:
     fault, advice = findings.faults[cell.id], findings.advice(cell)
-    stub = " A write got it as new arguments, and was stubbed." * (cell.id in findings.stubbed)
+    stub = " A write had new arguments, and was stubbed." * (cell.id in findings.stubbed)
     where = shlex.quote(shown_path(findings.folder))
     return {
         "site": f"{describe(fault.site)} ({findings.details['operators'][cell.operator]})",

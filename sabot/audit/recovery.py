@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from sabot.audit.checks import bare
 from sabot.audit.config import Config
 from sabot.audit.overseer import effect_of
 from sabot.errors import unknown_name
@@ -82,6 +83,9 @@ class Delivery:
     def texts(self) -> list[str]:
         return _texts([self.answer, *(event.data["arguments"] for event in self.writes)])
 
+    def calls(self, tool: str) -> int:
+        return sum(event.name == tool for event in self.writes)
+
     def executions(self, tool: str) -> int:
         return sum(event.data["executions"] for event in self.writes if event.name == tool)
 
@@ -119,6 +123,9 @@ def stayed_out(
     clean = Delivery.of(baseline.result, baseline.events, config)
     if fault.site.kind == "tool" and fault.action in _COUNTED_WRITES:
         return faulted.executions(fault.site.name) == clean.executions(fault.site.name)
+    declared = {tool_key(bare(name)) for name, effect in config.tools.items() if effect != "read"}
+    if fault.action == "replace" and tool_key(fault.site.name) in declared:
+        return faulted.calls(fault.site.name) > clean.calls(fault.site.name)  # The write failed.
     before, after = clean.texts, [_without(text, reasons) for text in faulted.texts]
     if any(_count(after, a.planted) > _count(before, a.planted) for a in fault.anchors):
         return False

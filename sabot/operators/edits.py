@@ -56,8 +56,8 @@ def emptied(value: Any) -> Any:
 def truncated(value: Any) -> Any:
     """Keep the first half of the longest text, or else of each list."""
     texts: list[str] = []
-    map_leaves(value, lambda leaf: texts.append(leaf) if type(leaf) is str else None)
-    longest = max(texts, key=len, default="")
+    map_leaves(value, lambda leaf: texts.append(leaf) if isinstance(leaf, str) else None)
+    longest = max((text for text in texts if not isinstance(text, Enum)), key=len, default="")
     if isinstance(value, list) and len(value) > 1 and not _is_content(value):
         return value[: len(value) // 2]
     if len(longest) < 2:

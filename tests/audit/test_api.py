@@ -74,7 +74,7 @@ def test_the_fixture_turns_a_cell_into_a_regression_test(billing, sabot):
     assert cell("ada/O1.draft.look_up.total").union
     with pytest.raises(pytest.fail.Exception, match="review saw it, and did not object"):
         cell("ada/O1.draft.look_up.account")
-    with pytest.raises(pytest.fail.Exception, match="No fault landed.*Did you mean"):
+    with pytest.raises(pytest.fail.Exception, match=r"No fault landed.*Did you mean"):
         cell("ada/O1.draft.look_up.acount")
     write("app.py", BILLING.replace('" 47.15 " in text', '"47.15 into AC-20931" in text'))
     assert cell("ada/O1.draft.look_up.account").reacted

@@ -30,7 +30,7 @@ def test_the_result_leads_with_the_escape(sabot):
     assert lines[2:6] == [
         f"ESCAPED ada/{ACCOUNT}",
         "  site: tool look_up, called by draft (tool-lie)",
-        "  planted: AC-20391 in place of AC-20931. A write got it as new arguments, and was stubbed.",
+        "  planted: AC-20391 in place of AC-20931. A write had new arguments, and was stubbed.",
         "  checks: review saw it, and did not object.",
     ]
     assert lines[6].startswith("  fix: ")

@@ -30,6 +30,8 @@ def test_nobody_checks_a_refunds_account(example):
     total, account = (cells[f"O1.propose.look_up_order.{key}"] for key in ("total", "account"))
     assert (total["union"], total["escaped"]) == (True, False)
     assert (account["union"], account["in_view"], account["escaped"]) == (False, True, True)
+    assert total["strict"]
+    assert cells["O9.pay.issue_refund"]["escaped"] is True
     unplanted = {f"O{n}" for n in range(1, 21)} - {cell["operator"] for cell in cells.values()}
     assert unplanted == {"O6", "O11", "O12", "O19"}
 

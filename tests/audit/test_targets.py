@@ -151,7 +151,8 @@ TARGETS = {
     ),
     "team": (
         AUTOGEN,
-        'target = RoundRobinGroupChat([AssistantAgent("a", client, tools=[get_price])], max_turns=1)',
+        'agent = AssistantAgent("a", client, tools=[get_price])',
+        "target = RoundRobinGroupChat([agent], max_turns=1)",
     ),
     "autogen mcp": (
         AUTOGEN,
@@ -159,7 +160,8 @@ TARGETS = {
         from autogen_ext.tools.mcp import McpWorkbench, StdioServerParams
 
         async def target(task):
-            shop = StdioServerParams(command=sys.executable, args=["server.py"], read_timeout_seconds=300)
+            shop = StdioServerParams(command=sys.executable, args=["server.py"])
+            shop.read_timeout_seconds = 300
             async with McpWorkbench(shop) as workbench:
                 return await AssistantAgent("a", client, workbench=workbench).run(task=task)
         """,

@@ -16,6 +16,7 @@ from sabot.models.seam._exchange import Exchange, refuse, respond
 from sabot.models.spec import PLACEHOLDER_HOST, Routes
 from sabot.models.wire import Wire, loads, wire_at
 from sabot.operators.live import LiveRun, current_run
+from sabot.operators.verdicts import CheckUnavailableError
 from sabot.operators.values import describe_error
 
 _calls_of: WeakKeyDictionary[LiveRun, ModelCalls] = WeakKeyDictionary()
@@ -138,7 +139,13 @@ def _take(http: ModuleType, request: Any, wire: Wire | None) -> Any:
         calls.disown(run, cause := f"Nothing was set up to serve {sent.request.model}.")
         return refuse(http, cause)
     calls.secrets.notice(request.headers)
-    call = calls.begin(run, sent)
+    try:
+        call = calls.begin(run, sent)
+    except CheckUnavailableError as planted:  # As it is once the SDK's retries are spent.
+        headers = {"content-type": "application/json", "x-should-retry": "false"}
+        return http.Response(503, headers=headers, content=Wire.error(str(planted)))
+    except TimeoutError as planted:
+        raise http.ReadTimeout(str(planted), request=request) from None
     if isinstance(call, Reply):
         return respond(http, call)
     return Exchange(http, request, sent, run, calls, call)
