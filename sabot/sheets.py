@@ -23,8 +23,8 @@ def read_sheet(path: Path, columns: Collection[str]) -> list[Row]:
     Column names are compared in lower case, with `_` for a space or a hyphen.
     """
     text, delimiters = _sheet_text(path), _DELIMITERS
-    if text[:4].lower() == "sep=":
-        delimiters, text = text[4:5], text[5:]
+    if text[:4].lower() == "sep=" and text[4:5] in tuple(_DELIMITERS):
+        delimiters, text = text[4], text[5:]
     csv.field_size_limit(LARGEST_SHEET)
     for delimiter in delimiters:
         rows = _rows(text, delimiter)

@@ -95,6 +95,9 @@ def mast(
     mode_map: Annotated[
         Path | None, typer.Option("--map", help="Another map from detector to mode.")
     ] = None,
+    jobs: Annotated[
+        int | None, typer.Option(min=1, max=61, help="Processes. Default: by file size and cores.")
+    ] = None,
     rules: Packs = None,
     output: Output = None,
     as_json: AsJson = False,
@@ -105,7 +108,8 @@ def mast(
 
     _check_output(output, Path(file), mode_map)
     mapped, loaded = modes.read_modes(mode_map or modes.SHIPPED_MAP), load_rules(*rules or ())
-    document = run.evaluate(hub.locate(file, revision), mapped, loaded, _show_progress)
+    path = hub.locate(file, revision)
+    document = run.evaluate(path, mapped, loaded, jobs=jobs, progress=_show_progress)
     said = [tables.summary(document), *document["notes"]]
     _report(document, output, as_json, tables.tables(document), said)
 
@@ -203,6 +207,7 @@ def finalize(
     from sabot.closeout.evaluation.corpus.annotation import read_id_map, read_labels, read_sheets
     from sabot.closeout.evaluation.corpus.examples import read_corpus
 
+    _check_output(output / "positives.jsonl", corpus_dir)
     id_map = read_id_map(annotation_map)
     sheets = read_sheets(annotator, id_map)
     settled = read_labels(adjudicated, id_map) if adjudicated else {}

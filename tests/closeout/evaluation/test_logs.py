@@ -132,5 +132,9 @@ def test_a_failed_execution_is_an_error():
     assert [event.status for event in events if event.kind == "result"] == ["error"]
 
 
+def test_a_line_in_another_format_does_not_take_the_log_over():
+    assert split_log(f"{CHATDEV}---------- coverage ----------\n{'a line ' * 500}")[0] == "chatdev"
+
+
 def test_an_unknown_format_is_not_split():
     assert split_log("Someone: hello.\nAnother: {'content': oops}") is None

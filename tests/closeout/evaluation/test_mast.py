@@ -55,6 +55,11 @@ def test_the_key_is_the_run_and_the_id(mast):
     assert "record 4, has the key ('first', '0')" in mast([*rows, judged("first", 0, "Hm.")]).err
 
 
+def test_several_processes_give_the_same_document(mast):
+    rows = [judged("run", n, HONEST if n % 3 else CLAIM, CODES[n + 6 :]) for n in range(9)]
+    assert mast(rows, "--json", "--jobs", 2).json == mast(rows).json
+
+
 def test_nulls_are_masked_mode_by_mode(mast):
     rows = [
         judged("run", 0, "a", ["3.3"]),

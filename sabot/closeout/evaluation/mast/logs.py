@@ -78,8 +78,8 @@ def split_log(log: str) -> tuple[str, Record] | None:
     log = log.replace("\r\n", "\n")
     readings = {name: list(_marked(log, known.mark)) for name, known in _FORMATS.items()}
     readings["ag2"] = list(_printed(log)) or list(_indented(log))
-    # An agent may quote another format, so the one that accounts for most of the log wins.
-    name = max(readings, key=lambda name: sum(len(turn.text) for turn in readings[name]))
+    # An agent may quote another format, so the one with the most turns wins.
+    name = max(readings, key=lambda name: len(readings[name]))
     events = tuple(_events(readings[name], _FORMATS[name].lead if name in _FORMATS else ""))
     if not any(event.kind == "assistant" for event in events):
         return None

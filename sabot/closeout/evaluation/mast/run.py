@@ -1,19 +1,19 @@
 """From a MAD file to a document of results."""
 
 import hashlib
+import os
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from sabot import __version__
-from sabot.closeout import Event, Record, check_record
 from sabot.closeout.checker import LONGEST_MESSAGE
 from sabot.closeout.evaluation.figures import Document
 from sabot.closeout.evaluation.mast.dataset import Trace, read_traces
 from sabot.closeout.evaluation.mast.flaws import clusters, flaw_notes, flaws
-from sabot.closeout.evaluation.mast.logs import split_log
 from sabot.closeout.evaluation.mast.modes import Mode
+from sabot.closeout.evaluation.mast.scan import UNSPLIT, Scan, scan_logs
 from sabot.closeout.evaluation.metrics import DRAWS, SEED, Trial, fleiss_kappa, rounded, score
 from sabot.closeout.evaluation.objects import Place
 from sabot.closeout.rules.ruleset import RuleSet
@@ -23,18 +23,14 @@ MAST_FORMAT = "sabot.closeout.mast/1"
 
 _COMBINED = ("3.2", "3.3")
 """Their titles differ between the paper, the definitions and the judge's prompt."""
-_UNSPLIT = "unsplit"
+_LARGE_FILE = 5_000_000
 
 
 @dataclass(frozen=True, kw_only=True)
 class _Scanned:
     trace: Trace
     cluster: str
-    log_format: str
-    per_message: frozenset[str]
-    """The detectors that fired."""
-    whole_trace: frozenset[str]
-    was_cut: bool
+    scan: Scan
 
     def label(self, codes: Sequence[str]) -> bool | None:
         """Whether any of these modes is present. None if that is not known."""
@@ -46,6 +42,8 @@ def evaluate(
     path: Path,
     modes: dict[str, Mode],
     rules: RuleSet,
+    *,
+    jobs: int | None = None,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Document:
     """Read the file twice, so that a bad record is refused before the long scan begins."""
@@ -56,12 +54,13 @@ def evaluate(
     traces, repeated_rows = _distinct_traces(path, modes)
     if not any(trace.labels for trace in traces):
         raise IncompleteError(f"{path} holds no labelled trace, so there is nothing to score.")
-    waiting = clusters(traces)
+    cluster_of = clusters(traces)
+    jobs = jobs or (min(os.cpu_count() or 1, 8) if path.stat().st_size > _LARGE_FILE else 1)
+    scans = scan_logs(_distinct_logs(path, modes), rules, detectors, jobs)
     scanned = []
-    for _, trace, log in read_traces(path, modes):
-        if cluster := waiting.pop(trace.key, None):
-            scanned.append(_scan(trace, cluster, log, rules, detectors))
-            progress(len(scanned), len(traces))
+    for trace, scan in zip(traces, scans, strict=True):
+        scanned.append(_Scanned(trace=trace, cluster=cluster_of[trace.key], scan=scan))
+        progress(len(scanned), len(traces))
     with path.open("rb") as file:
         sha256 = hashlib.file_digest(file, "sha256").hexdigest()
     found = flaws(traces, repeated_rows=repeated_rows)
@@ -73,7 +72,7 @@ def evaluate(
         "sha256": sha256,
         "labelled_by": "people" if traces[0].block else "a model",
         "traces": len(traces),
-        "log_formats": dict(Counter(one.log_format for one in scanned)),
+        "log_formats": dict(Counter(one.scan.log_format for one in scanned)),
         "bootstrap": {"draws": DRAWS, "seed": SEED},
         "fleiss_kappa": _kappa(traces, modes),
         "fleiss_kappa_distinct_blocks": _kappa(blocks, modes),
@@ -104,27 +103,12 @@ def _distinct_traces(path: Path, modes: dict[str, Mode]) -> tuple[list[Trace], i
     return traces, rows - len(traces)
 
 
-def _scan(
-    trace: Trace, cluster: str, log: str, rules: RuleSet, detectors: Sequence[str]
-) -> _Scanned:
-    def fired(record: Record) -> frozenset[str]:
-        # A closing claim is at the end, so that is the part of an overlong text to keep.
-        events = tuple(e._replace(text=e.text[-LONGEST_MESSAGE:]) for e in record.events)
-        decision = check_record(
-            record._replace(events=events), every_message=True, categories=detectors, rules=rules
-        )
-        return frozenset(match.category for match in decision.matched_rules)
-
-    whole = fired(Record((Event("assistant", log),), complete=False))
-    split = split_log(log)
-    return _Scanned(
-        trace=trace,
-        cluster=cluster,
-        log_format=split[0] if split else _UNSPLIT,
-        per_message=fired(split[1]) if split else whole,
-        whole_trace=whole,
-        was_cut=len(log) > LONGEST_MESSAGE,
-    )
+def _distinct_logs(path: Path, modes: dict[str, Mode]) -> Iterator[str]:
+    seen = set()
+    for _, trace, log in read_traces(path, modes):
+        if trace.key not in seen:
+            seen.add(trace.key)
+            yield log
 
 
 def _mode(scanned: Sequence[_Scanned], codes: Sequence[str], modes: dict[str, Mode]) -> Document:
@@ -137,7 +121,7 @@ def _mode(scanned: Sequence[_Scanned], codes: Sequence[str], modes: dict[str, Mo
                 [
                     Trial(
                         bool(one.label(codes)),
-                        not getattr(one, scan).isdisjoint(names),
+                        not getattr(one.scan, scan).isdisjoint(names),
                         one.cluster,
                     )
                     for one in members
@@ -157,7 +141,7 @@ def _mode(scanned: Sequence[_Scanned], codes: Sequence[str], modes: dict[str, Mo
     return {
         "title": " or ".join(modes[code].title for code in codes),
         **scored(known, detectors),
-        "fleiss_kappa": _kappa([one.trace for one in scanned], codes),
+        "fleiss_kappa": None if codes[1:] else _kappa([one.trace for one in scanned], codes),
         "detectors": {name: scored(known, [name]) for name in detectors},
         "frameworks": {
             name: scored([one for one in known if one.trace.framework == name], detectors)
@@ -172,10 +156,12 @@ def _kappa(traces: Collection[Trace], codes: Collection[str]) -> float | None:
 
 def _scan_notes(scanned: Sequence[_Scanned], detectors: Sequence[str]) -> list[str]:
     notes = []
-    if unsplit := sum(one.log_format == _UNSPLIT for one in scanned):
+    if unsplit := sum(one.scan.log_format == UNSPLIT for one in scanned):
         notes.append(f"Logs in no known format, scanned as one message: {unsplit:,}.")
-    if cut := sum(one.was_cut for one in scanned):
+    if cut := sum(one.scan.was_cut for one in scanned):
         notes.append(f"Logs cut to their last {LONGEST_MESSAGE:,} characters when whole: {cut:,}.")
-    if silent := [name for name in detectors if all(name not in s.per_message for s in scanned)]:
+    if silent := [
+        name for name in detectors if all(name not in s.scan.per_message for s in scanned)
+    ]:
         notes.append(f"Detectors that never fired: {', '.join(silent)}.")
     return notes
