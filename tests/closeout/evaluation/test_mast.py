@@ -64,7 +64,7 @@ def test_nulls_are_masked_mode_by_mode(mast):
     rows = [
         judged("run", 0, "a", ["3.3"]),
         judged("run", 1, "b", mast_annotation=dict.fromkeys(CODES)),
-        judged("run", 2, "c", mast_annotation={"3.2": 0, "3.3": nan}),
+        judged("run", 2, "c", mast_annotation={"3.2": 1, "3.3": nan}),
     ]
     document = mast(rows).json
     assert [document["modes"][code]["n"] for code in ("3.2", "3.3")] == [2, 1]

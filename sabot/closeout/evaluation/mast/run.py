@@ -33,9 +33,9 @@ class _Scanned:
     scan: Scan
 
     def label(self, codes: Sequence[str]) -> bool | None:
-        """Whether any of these modes is present. None if that is not known."""
+        """Whether any of these modes is present. One null masks it, or only positives stay."""
         labels = [self.trace.labels.get(code) for code in codes]
-        return True if any(labels) else None if None in labels else False
+        return None if None in labels else any(labels)
 
 
 def evaluate(
@@ -160,8 +160,7 @@ def _scan_notes(scanned: Sequence[_Scanned], detectors: Sequence[str]) -> list[s
         notes.append(f"Logs in no known format, scanned as one message: {unsplit:,}.")
     if cut := sum(one.scan.was_cut for one in scanned):
         notes.append(f"Logs cut to their last {LONGEST_MESSAGE:,} characters when whole: {cut:,}.")
-    if silent := [
-        name for name in detectors if all(name not in s.scan.per_message for s in scanned)
-    ]:
+    fired = {name for one in scanned for name in one.scan.per_message}
+    if silent := [name for name in detectors if name not in fired]:
         notes.append(f"Detectors that never fired: {', '.join(silent)}.")
     return notes
