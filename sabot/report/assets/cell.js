@@ -34,7 +34,7 @@ function plantedChange(cell, detail) {
   return part(
     "The fault",
     element("p", element("b", cell.name), " at ", element("code", cell.site), ". ", detail.note),
-    detail.values && element("p.note", `Anchors: ${detail.values}`),
+    detail.values && !detail.note.includes(detail.values) && element("p.note", `Anchors: ${detail.values}`),
     detail.change && element("div.change", side("Before", detail.change[0], "del"), side("After", detail.change[1], "ins")),
   );
 }

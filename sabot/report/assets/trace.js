@@ -43,7 +43,7 @@ class Trace {
 
   fields(fields, faulted = true) {
     return fields.map(([label, number]) =>
-      element("div.field", label !== "text" && element("span.label", label.replaceAll("_", " ")), this.text(number, faulted)),
+      element("div.field", (label !== "text" || fields.length > 1) && element("span.label", label.replaceAll("_", " ")), this.text(number, faulted)),
     );
   }
 
