@@ -64,7 +64,8 @@ class Result:
 
     @property
     def json(self):
-        return json.loads(self.out)
+        # With no worker between them, what a pipeline prints lands here too.
+        return json.loads(next(line for line in self.out.splitlines() if line.startswith('{"')))
 
     @property
     def cells(self):

@@ -2,6 +2,7 @@
 
 import json
 
+import mcp  # noqa: F401  It keeps the stderr of its import, which a test's capture would close.
 import pytest
 
 from sabot.models.chat import ChatReply, ToolCall
@@ -250,10 +251,12 @@ def test_a_framework_imported_during_the_run_is_attached(sabot_with_workers):
                 "Look it up."
                 return get_price(item)
 
+            print("noise")
             return tool(lookup).invoke(item)
     """
     write("app.py", PRICE, late)
     result = sabot_with_workers("test app:target --input tea --operator O1 --json")
+    assert json.loads(result.out) == result.json
     assert list(result.cells) == ["O1.pipeline.lookup.number"]
     assert outbox() == ["tea"]
 

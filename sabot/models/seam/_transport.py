@@ -16,8 +16,8 @@ from sabot.models.seam._exchange import Exchange, refuse, respond
 from sabot.models.spec import PLACEHOLDER_HOST, Routes
 from sabot.models.wire import Wire, loads, wire_at
 from sabot.operators.live import LiveRun, current_run
-from sabot.operators.verdicts import CheckUnavailableError
 from sabot.operators.values import describe_error
+from sabot.operators.verdicts import CheckUnavailableError
 
 _calls_of: WeakKeyDictionary[LiveRun, ModelCalls] = WeakKeyDictionary()
 _lock = threading.Lock()
