@@ -38,6 +38,8 @@ _DATE_FORMATS = (
     *("%B %d, %Y", "%b %d, %Y", "%d %B %Y", "%d %b %Y"),
 )
 _LIST_LINE = re.compile(r"^[ \t]*(?:[-*•]|\d+[.)]) .+$", re.MULTILINE)
+_STATUS_FLAGS = ("isError", "is_error")
+"""They belong to the envelope of an MCP result, and are none of its data."""
 _KINDS = ("number", "date", "id", "boolean", "name", "unit", "item")
 """In the order in which they are worth a cell."""
 
@@ -120,7 +122,7 @@ def _fits(part: Any, token: str, planted: str, taken: str) -> bool:
 
 def _structural(path: Path, part: Any) -> Iterator[tuple[str, Json, str]]:
     where = ".".join(map(str, path)) or "the value"
-    if isinstance(part, bool):
+    if isinstance(part, bool) and where not in _STATUS_FLAGS:
         edit = {"path": list(path), "set": not part}
         yield "boolean", {"edits": [edit]}, f"{where} flipped to {str(not part).lower()}"
     elif isinstance(part, list) and len(part) > 1 and len(set(map(type, part))) == 1:

@@ -41,6 +41,7 @@ def _exception(name: str, reason: str) -> Exception | None:
 
 
 def _descendants(parent: type) -> Iterator[type]:
-    for child in type.__subclasses__(parent):
+    children: list[type] = type.__subclasses__(parent)
+    for child in children:
         yield child
         yield from _descendants(child)
