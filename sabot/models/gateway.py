@@ -80,7 +80,7 @@ class Stop:
 class Gateway(Protocol):
     """No method waits for another call, so one connection behind a lock can carry them all.
 
-    They are called from several threads.
+    They are called from several threads, and on event loops.
     """
 
     def claim(self, claim: Claim, /) -> Reply | Permit | Wait | Stop: ...

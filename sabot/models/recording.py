@@ -5,10 +5,11 @@ The first line gives the format. Each later one holds a call's key, a label and 
 
 import codecs
 import hashlib
+import sys
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-
-from filelock import FileLock
+from typing import BinaryIO
 
 from sabot.errors import UsageError
 from sabot.files import read_text
@@ -49,7 +50,6 @@ class Recording:
 
     def __init__(self, path: Path | None = None, layers: Iterable[Path] = ()) -> None:
         self.path = path
-        self._file_lock = FileLock(path.with_name(f".{path.name}.lock")) if path else None
         self._replies: dict[str, Reply] = {}
         self._layered: dict[str, Reply] = {}
         self._read_bytes = 0
@@ -73,12 +73,14 @@ class Recording:
 
         Raises OSError if it cannot be written.
         """
-        if self.path is None or self._file_lock is None:
+        if self.path is None:
             return self._replies.setdefault(claim.key, reply)
-        with self._file_lock:  # It makes the folder too.
+        if not self._read_bytes:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+        with _locked(self.path) as file:
             if earlier := self._own(claim.key):
                 return earlier
-            self._append(self.path, _line(claim, reply))
+            self._append(file, _line(claim, reply))
         self._replies[claim.key] = reply
         return reply
 
@@ -87,18 +89,18 @@ class Recording:
             self._catch_up()
         return self._replies.get(key)
 
-    def _append(self, path: Path, line: bytes) -> None:
-        with path.open("a+b") as file:
-            file.seek(self._read_bytes)
-            # Past the last line end lies what a killed writer, a full disk or an editor left.
-            if not (rest := file.read()) or _is_whole(rest):
-                content = (b"\n" if rest else b"") + line
-            else:
-                rest, content = b"", line
-                file.truncate(self._read_bytes)
-            if not self._read_lines and not rest:
-                content = _HEADER + content
-            file.write(content)
+    def _append(self, file: BinaryIO, line: bytes) -> None:
+        file.seek(self._read_bytes)
+        # Past the last line end lies what a killed writer, a full disk or an editor left.
+        if not (rest := file.read()) or _is_whole(rest):
+            content = (b"\n" if rest else b"") + line
+        else:
+            rest, content = b"", line
+            file.truncate(self._read_bytes)
+        if not self._read_lines and not rest:
+            content = _HEADER + content
+        file.write(content)
+        file.flush()
         self._read_bytes += len(rest) + len(content)
         self._read_lines += content.count(b"\n")
 
@@ -106,7 +108,10 @@ class Recording:
         """Read the lines that were added since the last look."""
         if self.path is None:
             return
-        size = self.path.stat().st_size if self.path.exists() else 0
+        try:
+            size = self.path.stat().st_size
+        except FileNotFoundError:
+            size = 0
         if size < self._read_bytes:  # Someone replaced the file.
             self._read_bytes = self._read_lines = 0
         if size == self._read_bytes:
@@ -122,6 +127,22 @@ class Recording:
             self._replies.setdefault(key, reply)
         self._read_bytes += len(whole)
         self._read_lines += whole.count(b"\n")
+
+
+@contextmanager
+def _locked(path: Path) -> Iterator[BinaryIO]:
+    """Open the file for appending, and keep other processes from doing so meanwhile."""
+    if sys.platform == "win32":
+        from filelock import FileLock
+
+        with FileLock(path.with_name(f".{path.name}.lock")), path.open("a+b") as file:
+            yield file
+    else:
+        import fcntl  # A FileLock costs more than all the rest of storing a reply.
+
+        with path.open("a+b") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            yield file
 
 
 def _entries(path: Path, content: bytes, first_line: int) -> Iterator[tuple[str, Reply]]:

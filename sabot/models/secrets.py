@@ -1,6 +1,7 @@
 """Masking the credentials that a run really holds, whatever their shape."""
 
 import os
+import threading
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -16,7 +17,8 @@ class Secrets:
     """The values of the environment's `*_API_KEY` variables, and of the headers shown to it."""
 
     def __init__(self) -> None:
-        self._values: set[str] = set()
+        self._masker = _Masker(frozenset())
+        self._lock = threading.Lock()
         self.notice_environment()
 
     def notice_environment(self) -> None:
@@ -28,19 +30,31 @@ class Secrets:
 
     def mask(self, value: Any) -> Any:
         """Return a copy of text or decoded JSON without these values or anything key-shaped."""
-        secrets = sorted(self._values, key=len, reverse=True)
-
-        def masked(item: Any) -> Any:
-            if isinstance(item, str):
-                for secret in secrets:
-                    item = item.replace(secret, MASK)
-                return mask(item)
-            if isinstance(item, dict):
-                return {masked(key): masked(part) for key, part in item.items()}
-            return [masked(part) for part in item] if isinstance(item, list | tuple) else item
-
-        return masked(value)
+        return self._masker.masked(value)
 
     def _add(self, values: Iterable[str]) -> None:
         real = {value for value in map(str.strip, values) if len(value) >= _SHORTEST}
-        self._values.update(real - {PLACEHOLDER_KEY})
+        with self._lock:
+            if new := real - {PLACEHOLDER_KEY} - self._masker.secrets:
+                self._masker = _Masker(self._masker.secrets | new)
+
+
+class _Masker(dict[str, str]):
+    """Each text's masked form, kept because a trace repeats its prompts at every turn."""
+
+    def __init__(self, secrets: frozenset[str]) -> None:
+        self.secrets = secrets
+        self._longest_first = sorted(secrets, key=len, reverse=True)
+
+    def __missing__(self, text: str) -> str:
+        masked = text
+        for secret in self._longest_first:
+            masked = masked.replace(secret, MASK)
+        return self.setdefault(text, mask(masked))
+
+    def masked(self, item: Any) -> Any:
+        if isinstance(item, str):
+            return self[item]
+        if isinstance(item, dict):
+            return {self.masked(key): self.masked(part) for key, part in item.items()}
+        return [self.masked(part) for part in item] if isinstance(item, (list, tuple)) else item

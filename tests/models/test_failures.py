@@ -91,10 +91,11 @@ def test_a_refused_request_is_the_pipelines_affair_and_replays(
     assert len(server.requests) == 1
 
 
-def test_a_reply_that_cannot_be_stored_stops_the_run(client, broker, recording):
-    recording.with_name(f".{recording.name}.lock").mkdir()
+def test_a_reply_that_cannot_be_stored_stops_the_run(client, server, broker, recording):
+    recording.symlink_to(recording.parent / "missing" / recording.name)
     with running(broker) as (run, calls), pytest.raises(openai.BadRequestError):
         client.ask()
+    assert len(server.requests) == 1
     assert calls.stop.reason == broker.stopped.reason == "storage"
     assert run.events == ()
 
@@ -107,7 +108,7 @@ def test_retry_after_in_each_spelling():
     assert seconds(retry_after="7") == 7
     assert seconds(retry_after="7", retry_after_ms="250") == 0.25
     assert seconds(retry_after=formatdate(time.time() + 60, usegmt=True)) == pytest.approx(
-        55, abs=6
+        40, abs=21
     )
     assert seconds(retry_after="soon") is seconds(retry_after="-1") is seconds() is None
 

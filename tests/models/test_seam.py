@@ -11,6 +11,7 @@ from sabot.errors import UsageError
 from sabot.models import local, seam
 from sabot.models.broker import Broker
 from sabot.models.chat import ChatReply, ToolCall
+from sabot.models.gateway import Wait
 from sabot.models.loopback import LoopbackServer
 from sabot.models.settings import ModelSettings
 from sabot.models.spec import Routes, parse_model
@@ -186,23 +187,24 @@ def test_identical_calls_in_flight_are_made_once(client, server, broker):
     assert (len(answers), len(set(answers)), len(server.requests)) == (5, 1, 1)
 
 
-def test_the_gateway_is_never_called_on_the_event_loop(client, broker, monkeypatch):
-    threads = []
-    for name in ("claim", "settle"):
+def test_a_call_that_must_wait_leaves_the_event_loop_free(client, broker, monkeypatch):
+    others_ran, claim = asyncio.Event(), broker.claim
 
-        def spy(*arguments, method=getattr(broker, name)):  # noqa: B008
-            threads.append(threading.current_thread())
-            return method(*arguments)
+    def queue(asked):
+        if others_ran.is_set():
+            return claim(asked)
+        asyncio.get_running_loop().call_soon(others_ran.set)
+        return Wait(0.01)
 
-        monkeypatch.setattr(broker, name, spy)
-    with running(broker):
-        replace(client, is_async=True).ask()
-    assert len(threads) == 2
-    assert threading.current_thread() not in threads
+    monkeypatch.setattr(broker, "claim", queue)
+    with running(broker) as (_, calls):
+        assert replace(client, is_async=True).ask().text == "I read: Go."
+    assert calls.waited == 0.01
 
 
 def test_a_cancelled_call_is_handed_on(client, server, broker):
-    server.delay = 0.3
+    cancelled, respond = threading.Event(), server.respond
+    server.respond = lambda request: cancelled.wait() and respond(request)
 
     async def impatient():
         sdk = replace(client, is_async=True).sdk()
@@ -211,6 +213,7 @@ def test_a_cancelled_call_is_handed_on(client, server, broker):
             await asyncio.sleep(0.01)
         task.cancel()
         await asyncio.wait([task])
+        cancelled.set()
 
     with running(broker) as (run, _):
         asyncio.run(impatient())

@@ -1,8 +1,6 @@
 """One attempt at a model call, in the terms of httpx or httpx2, which share their interface."""
 
 import asyncio
-import contextvars
-import threading
 import time
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, replace
@@ -57,37 +55,27 @@ class Exchange:
         return self._conclude(self._settle(outcome) or outcome, response)
 
     async def asend(self, transport: Any, original: Callable[[Any, Any], Awaitable[Any]]) -> Any:
-        try:
-            queued = 0.0
-            while isinstance(answer := await asyncio.to_thread(self.calls.claim, self.call), Wait):
-                await asyncio.sleep(pause := self._pause(answer, queued))
-                queued += pause
-            if not isinstance(answer, Permit):
-                return self._conclude(answer)
-            response = await self._afetch(answer, transport, original)
-        except asyncio.CancelledError:
-            self._abandon()
-            raise
-        outcome = self._outcome(response)
-        overruled = await asyncio.to_thread(self._settle, outcome)
-        return self._conclude(overruled or outcome, response)
-
-    async def _afetch(
-        self, permit: Permit, transport: Any, original: Callable[[Any, Any], Awaitable[Any]]
-    ) -> Any:
+        """The gateway answers at once, so it is asked on the event loop: a thread costs more."""
+        queued = 0.0
+        while isinstance(answer := self.calls.claim(self.call), Wait):
+            await asyncio.sleep(pause := self._pause(answer, queued))
+            queued += pause
+        if not isinstance(answer, Permit):
+            return self._conclude(answer)
         try:
             if self._is_scripted:
                 await asyncio.sleep(self.calls.routes.latency)
-                return self._scripted()
-            if permit.base_url:
+                response = self._scripted()
+            elif answer.base_url:
                 async with self.http.AsyncHTTPTransport(verify=False) as direct:
-                    await (response := await original(direct, self._outgoing(permit))).aread()
+                    await (response := await original(direct, self._outgoing(answer))).aread()
             else:
-                await (response := await original(transport, self._outgoing(permit))).aread()
-        except Exception as error:
-            await asyncio.to_thread(self._settle, failure_from(error, describe_error(error)))
+                await (response := await original(transport, self._outgoing(answer))).aread()
+        except (Exception, asyncio.CancelledError) as error:
+            self._settle(failure_from(error, describe_error(error)))
             raise
-        return response
+        outcome = self._outcome(response)
+        return self._conclude(self._settle(outcome) or outcome, response)
 
     @property
     def _is_scripted(self) -> bool:
@@ -143,13 +131,6 @@ class Exchange:
             outcome = replace(outcome, message=self.calls.secrets.mask(outcome.message))
             self.calls.fail(self.run, self.call, self.sent, outcome)
         return self.calls.settle(self.call, outcome)
-
-    def _abandon(self) -> None:
-        """Tell the broker from a thread, so that a cancelled task ends at once."""
-        abandoned = Failure(kind="abandoned")
-        threading.Thread(
-            target=contextvars.copy_context().run, args=(self._settle, abandoned), daemon=True
-        ).start()
 
     def _conclude(self, answer: Reply | Failure | Stop, live: Any = None) -> Any:
         if isinstance(answer, Stop):
