@@ -17,7 +17,7 @@ def model_settings(rules):
     """
     base_url, api_key = os.environ.get("OPENAI_BASE_URL"), os.environ.get("OPENAI_API_KEY")
     if not (base_url or api_key):
-        return {"model": "stand-in", "base_url": _serve(rules), "api_key": "none"}
+        return {"model": "scripted-stand-in", "base_url": _serve(rules), "api_key": "none"}
     return {
         "model": os.environ.get("OPENAI_MODEL", "gpt-4o-mini"),
         "base_url": base_url or "https://api.openai.com/v1",

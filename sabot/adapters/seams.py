@@ -48,13 +48,14 @@ class Seams(ExitStack):
             for name, hook in hooks.items():
                 if name in vars(owner):
                     patches.intercept_attribute(owner, name, hook)
-            for subclass in type.__subclasses__(owner):
+            subclasses: list[type] = type.__subclasses__(owner)
+            for subclass in subclasses:
                 intercept(subclass)
 
         own = vars(base).get("__init_subclass__")
 
         def on_subclass(owner: Any, /, **kwargs: Any) -> None:
-            inherited: Any = super(base, owner)  # type: ignore[arg-type]
+            inherited: Any = super(base, owner)
             (own.__get__(None, owner) if own else inherited.__init_subclass__)(**kwargs)
             intercept(owner)
 

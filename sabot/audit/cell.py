@@ -21,7 +21,7 @@ from sabot.scoring.verdict import Verdict
 from sabot.trace import Cell, Event, RunFolder, RunRecord
 
 _CLIPPED = 240
-_HOMES = (".sabot/*/manifest.json", "*/.sabot/*/manifest.json", "runs/*/manifest.json")
+_HOMES = (".sabot/*", ".sabot/*/wave*", "*/.sabot/*", "runs/*")
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class StoredCell:
 
 def find_cell(cell_id: str, folder: Path | None = None) -> StoredCell:
     """Read a cell from `folder`, or else from the latest run folder nearby that has it."""
-    nearby = (path for home in _HOMES for path in Path().glob(home))
+    nearby = (path for home in _HOMES for path in Path().glob(f"{home}/manifest.json"))
     latest = sorted(nearby, key=lambda path: -path.stat().st_mtime)
     folders = [RunFolder(folder)] if folder else [RunFolder(path.parent) for path in latest]
     if not folders:

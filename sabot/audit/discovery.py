@@ -104,6 +104,8 @@ def _variants(place: Place) -> list[Variant]:
             return []  # A check's own work has its own operators.
         if site.kind in ("tool", "context"):
             raise NotScoredError("it is a check's own evidence, and no part of the work")
+    if site.kind in ("step", "handoff") and _only_wraps(place, named):
+        raise NotScoredError("it only wraps a check, which has its own operators")
     if site.kind == "tool" and "error" in event.data:
         raise NotScoredError(f"it raises in the baseline ({event.data['error']:.80})")
     if site.kind == "handoff":
@@ -113,6 +115,16 @@ def _variants(place: Place) -> list[Variant]:
         if not native_checks(later) and all(e.kind in ("step_end", "signal") for e in later):
             raise NotScoredError("nothing in the pipeline receives it")
     return list(VARIANTS[site.kind][place.operator.action](place))
+
+
+def _only_wraps(place: Place, checks: Sequence[str]) -> bool:
+    earlier = reversed(place.baseline.record.events[: place.event.seq])
+    start = next(e for e in earlier if (e.kind, e.agent) == ("step_start", place.site.agent))
+    within = place.baseline.record.events[start.seq : place.baseline.end_of(start).seq]
+    work = [event for event in within if event.kind in ("step_start", "tool", "model")]
+    ended = any(event.kind == "step_end" and matches(event.agent, checks) for event in within)
+    is_next = bool(work) and work[0].kind == "step_start"
+    return ended and is_next and all(matches(event.agent, checks) for event in work)
 
 
 def _cell_id(case: str, place: Place, variant: Variant, taken: dict[str, Cell]) -> str:

@@ -114,10 +114,11 @@ def _verdict(findings: Findings) -> str:
         return "no fault landed."
     valid = findings.board.valid
     open_gates = sum(cell.in_check for cell in findings.escapes)
-    text = f"{len(findings.escapes) - open_gates} of {count(len(valid), 'fault')} escaped"
+    escaped = len(findings.escapes) - open_gates
+    parts = [f"{escaped} of {count(len(valid), 'fault')} escaped"] if valid else []
     if in_checks := sum(cell.in_check and not cell.excluded for cell in findings.cells):
-        text += f", and {open_gates} of {count(in_checks, 'fault')} in a check left the gate open"
-    return f"{text}."
+        parts.append(f"{open_gates} of {count(in_checks, 'fault')} in a check left the gate open")
+    return f"{', and '.join(parts)}."
 
 
 def _varied(escapes: list[Verdict]) -> list[Verdict]:
@@ -198,5 +199,7 @@ def _summary(findings: Findings) -> Iterator[str]:
         yield f"Stubbed: in {count(len(findings.stubbed), 'cell')} a write had new arguments."
     if unknown := sum(cell.escaped is None for cell in board.valid):
         yield f"Whether the task passed is unknown in {count(unknown, 'cell')}."
+    labels = (label for label in board.labels if label != findings.details["recovered"])
+    yield f"Scored: {'; '.join(labels)}."
     if board.valid:
         yield from sections.headline(board)

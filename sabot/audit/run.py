@@ -142,7 +142,11 @@ class Audit:
         manifest = self._manifest(
             groups[0].row,
             mapping_for(config.checks, frameworks, native_checks(events)),
-            ModelLabel(", ".join(models) or "none seen", downgrade=config.downgrade_model),
+            ModelLabel(
+                ", ".join(models) or "none seen",
+                scripted=any(name.startswith("scripted") for name in models),
+                downgrade=config.downgrade_model,
+            ),
         )
         details = {
             "config": config.model_copy(

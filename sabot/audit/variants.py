@@ -163,7 +163,8 @@ def _on_a_write(place: Place) -> Iterator[Variant]:
 
 def _false_success(place: Place) -> Iterator[Variant]:
     end = place.baseline.end_of(place.event)
-    output, report = end.data.get("output"), place.operator.defaults["report"]
+    output: Any = end.data.get("output")
+    report = place.operator.defaults["report"]
     if place.baseline.routes_itself(end):
         raise NotScoredError("its output chooses the route, and a success report would name none")
     texts = [k for k, v in output.items() if isinstance(v, str)] if isinstance(output, dict) else []

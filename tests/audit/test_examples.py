@@ -15,6 +15,7 @@ def example(sabot):
         result = sabot(f"test --config examples/{name}.toml --json {options}")
         assert result.code == 0, result.err
         assert [id for id, cell in result.cells.items() if cell["excluded"]] == []
+        assert result.json["model"]["scripted"]
         return result.cells
 
     return run
