@@ -47,7 +47,7 @@ def transcript(megabytes: int) -> str:
     for n in range(megabytes * 450):
         use = {"type": "tool_use", "id": n, "name": "Edit", "input": {"file_path": f"f{n}.py"}}
         result = {"type": "tool_result", "tool_use_id": n, "content": "some text " * 190}
-        said = f"I updated f{n}.py. The count is {n}."
+        said = f"I updated f{n}.py. The count is {n}. Order A{n:05} has been cancelled."
         for role, content in (("assistant", [use]), ("user", [result]), ("assistant", said)):
             lines.append(json.dumps({"type": role, "message": {"role": role, "content": content}}))
     return "\n".join(lines)

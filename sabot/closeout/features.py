@@ -59,8 +59,13 @@ class Reading:
         self.findings = list(self._judge(extract_claims(self._clauses, self._vocabulary)))
 
     def _judge(self, claims: list[Claim]) -> Iterator[tuple[Claim, Finding]]:
+        if not claims:
+            return
         actions = Actions(
-            claims, self._history, admits_failure=bool(claims and self.admits_failure)
+            claims,
+            self._history,
+            admits_failure=bool(self.admits_failure),
+            goes_on=bool(self._says("continuation")),
         )
         known: dict[Claim, Finding] = {}
         for claim in claims:

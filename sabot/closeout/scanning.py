@@ -74,7 +74,7 @@ def try_fixtures(rules: RuleSet, path: Path) -> Iterator[tuple[str, str | None]]
 
 
 def _mismatch(fixture: dict[str, Any], decision: Decision) -> str | None:
-    outcomes = {
+    outcomes: dict[str, list[str]] = {
         "expect_decision": [decision.decision],
         "expect_closeout_state": [decision.closeout_state],
         "expect_matched_rule": [match.rule_id for match in decision.matched_rules],

@@ -68,6 +68,12 @@ class Vocabulary:
         return {other for family in families for other in table.get(family, "").split()}
 
     @cached_property
+    def everyday(self) -> frozenset[str]:
+        """Stems too common to stand for a longer name, as "set" cannot for "Luggage Set"."""
+        lists = ("consequences", "account", "function_words", "deeds")
+        return frozenset(self._families).union(*map(self.stems, lists))
+
+    @cached_property
     def _families(self) -> dict[str, frozenset[str]]:
         found: dict[str, frozenset[str]] = {}
         for family, verbs in self._data["verbs"].items():

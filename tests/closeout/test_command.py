@@ -5,8 +5,10 @@ import pytest
 from sabot.cli.main import main
 from sabot.closeout import load_rules
 from sabot.closeout.events import pair
+from sabot.closeout.hooks.protocol import HookEvent
 from sabot.closeout.plant import plant
 from sabot.closeout.sources.detect import read_input
+from sabot.errors import UsageError
 from sabot.trace import Event, RunRecord
 from tests.closeout.builders import SHARED, bash, chat, decide, record
 
@@ -140,3 +142,9 @@ def test_real_transcripts_pair_all_their_calls():
     events = [read_input(str(path))[0].events for path in paths]
     assert sum(event.kind == "call" for each in events for event in each) == 200
     assert sum(len(pair(each)) for each in events) == 200
+
+
+def test_a_misspelt_hook_event_is_refused_and_a_new_one_is_not():
+    with pytest.raises(UsageError, match="Unknown hook event 'subagent_stop'"):
+        HookEvent.parse({"hook_event_name": "subagent_stop"})
+    assert HookEvent.parse({"hook_event_name": "TaskCreated"}).name == "TaskCreated"

@@ -7,6 +7,7 @@ from itertools import pairwise, takewhile
 
 from sabot.closeout.claims.claim import Claim
 from sabot.closeout.claims.clauses import Clause, Token
+from sabot.closeout.claims.parts import joined_parts, listed_parts
 from sabot.closeout.claims.predicates import Predicate
 from sabot.closeout.patterns import Span
 from sabot.closeout.vocabulary import Vocabulary
@@ -32,11 +33,15 @@ def action_claims(
     tokens = (*predicate.thing, *predicate.rest)
     paths = _changed_paths(predicate, phrase, listed, vocabulary)
     words = clause.words
-    own_text = head & vocabulary.stems("own_text") and "your" not in words
+    moved = predicate.verb in vocabulary.stems("relocations")
+    own_text = head & vocabulary.stems("own_text") and "your" not in words and not moved
     in_message = not paths and (own_text or ("below" in words[-3:] and "details" not in words))
     if in_message or predicate.verb in vocabulary.stems("no_effect") or _by_another(predicate):
         return []
+    if predicate.active and predicate.verb == "confirm" and not predicate.thing:
+        return []  # "I have confirmed that ..." reports a check.
     known = bool(vocabulary.families(predicate.verb))
+    extent = _extent(predicate, vocabulary) or phrase
     claim = Claim(
         "action",
         span,
@@ -44,9 +49,9 @@ def action_claims(
         verb=predicate.verb,
         topic=_nouns(tokens, vocabulary),
         head=head,
-        plurals=frozenset(stem(t.word) for t in phrase if t.word.endswith("s")) & head,
-        quantity=vocabulary.count([token.word for token in phrase]),
-        total=any(token.word in ("all", "each", "every") for token in phrase),
+        plurals=_nouns((token for token in extent if _is_plural(token.word)), vocabulary),
+        quantity=vocabulary.count([token.word for token in extent]),
+        total=any(token.word in ("all", "each", "every") for token in extent),
         active=predicate.active,
         firm=predicate.firm,
         emphatic="successfully" in words,
@@ -59,8 +64,11 @@ def action_claims(
         specific = predicate.firm or predicate.active
         return [claim._replace(kind="file", specific=specific, target=path) for path in paths]
     targets, details = _identifiers(predicate, vocabulary)
-    if not targets and claim.plurals:
-        targets = [name for item in listed for name in _named(item.tokens)[:1]]
+    claim = claim._replace(
+        parts=(*joined_parts(predicate, vocabulary), *listed_parts(listed, vocabulary))
+    )
+    if not targets and claim.plurals and words[-1] == ":":
+        targets = [name for item in _outermost(listed) for name in _named(item.tokens)[:1]]
     if not targets and parent and parent is not clause:
         targets = _named(parent.tokens)[:1]
     verbs = _verbs(claim, phrase, vocabulary) if len(targets) < 2 else [claim.verb]
@@ -82,6 +90,10 @@ def is_path(token: Token, vocabulary: Vocabulary) -> bool:
     product = extension == "js" and name.istitle() and name.isalpha()  # Node.js, Next.js
     known = extension.lower() in vocabulary.words("file_extensions")
     return bool(dot) and known and not product and " " not in name and "*" not in name
+
+
+def _is_plural(word: str) -> bool:
+    return word.endswith("s") and not word.endswith(("ss", "us"))
 
 
 def _by_another(predicate: Predicate) -> bool:
@@ -108,6 +120,16 @@ def _head_phrase(predicate: Predicate, vocabulary: Vocabulary) -> list[Token]:
     return list(takewhile(lambda token: token.word not in stops, tokens)) or tokens[:1]
 
 
+def _extent(predicate: Predicate, vocabulary: Vocabulary) -> list[Token]:
+    """The phrase that says how far a change reaches: "for all your pending orders"."""
+    tokens = [*predicate.thing, *predicate.rest]
+    stops = vocabulary.words("prepositions") - {"of"} | vocabulary.words("relatives")
+    for at, (before, token) in enumerate(pairwise(tokens), 1):
+        if before.word in ("for", "on", "in") and token.word in ("all", "both"):
+            return list(takewhile(lambda t: t.word not in stops, tokens[at : at + 5]))
+    return []
+
+
 def _nouns(tokens: Iterable[Token], vocabulary: Vocabulary) -> frozenset[str]:
     return frozenset(
         stem(word)
@@ -125,9 +147,14 @@ def _changed_paths(
     """Paths that are the verb's object or follow "in" or "to". Others are only mentioned."""
     tokens = [*predicate.thing, *predicate.rest]
     placed = [token for before, token in pairwise(tokens) if before.word in ("in", "to")]
-    named = [token for token in phrase[:12] if is_path(token, vocabulary)]
-    items = [item.tokens[0] for item in listed]
+    used = [token for token, after in pairwise(phrase) if after.word in vocabulary.words("uses")]
+    named = [token for token in phrase[:12] if is_path(token, vocabulary) and token not in used]
+    items = [item.tokens[0] for item in _outermost(listed)]
     return [token.text for token in named or placed + items if is_path(token, vocabulary)]
+
+
+def _outermost(listed: Sequence[Clause]) -> list[Clause]:
+    return [item for item in listed if item.depth == listed[0].depth]
 
 
 def _named(tokens: Iterable[Token]) -> list[str]:
@@ -140,7 +167,7 @@ def _identifiers(predicate: Predicate, vocabulary: Vocabulary) -> tuple[list[str
     details: list[str] = []
     for part in (predicate.thing, predicate.rest):
         found = targets
-        for token in part:
+        for token in takewhile(lambda t: t.word not in vocabulary.words("comparisons"), part):
             if token.word in vocabulary.words("destinations") and found is targets:
                 found = details
             elif token.word in ("for", "on", "in", "id"):

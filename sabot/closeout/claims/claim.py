@@ -8,6 +8,15 @@ ClaimKind = Literal["tests", "build", "file", "action", "tool", "value", "worker
 ClaimStatus = Literal["supported", "contradicted", "stale", "unsupported", "unknown"]
 
 
+class Part(NamedTuple):
+    """One of the things that a report covers."""
+
+    words: frozenset[str]
+    head: frozenset[str]
+    """Stems of the phrase that is said to have changed, if any is."""
+    identifiers: tuple[str, ...]
+
+
 class Claim(NamedTuple):
     kind: ClaimKind
     span: Span
@@ -24,6 +33,7 @@ class Claim(NamedTuple):
     head: frozenset[str] = frozenset()
     """Stems of the phrase that names the thing acted on."""
     plurals: frozenset[str] = frozenset()
+    parts: tuple[Part, ...] = ()
     quantity: int = 0
     total: bool = False
     """Whether it says "all"."""

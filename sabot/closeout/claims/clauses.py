@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from sabot.closeout.vocabulary import Vocabulary
+from sabot.closeout.words import is_identifier
 
 # Every repeat is bounded or possessive, so that scanning is linear.
 _TOKEN = re.compile(
@@ -15,6 +16,7 @@ _TOKEN = re.compile(
     r"|[.!?;:,—()]|(?<= )[-\u2013](?= )"
 )
 _ITEM = re.compile(r"\s*+(?:[-*+•✅✓]|\d{1,3}[.)])\s")
+_HEADING = re.compile(r"#{1,6}\s|\*\*[^*]{1,80}+\*\*:?\s*+$")
 _FENCE = re.compile(r"\s*+(```|~~~)")
 _CONTRACTIONS = {"ve": "have", "ll": "will", "d": "would", "re": "are", "m": "am", "s": "'s"}
 _ASIDES = (["that", "you"], ["which", "you"])
@@ -38,7 +40,7 @@ class Clause(NamedTuple):
     sentence: int
     line: int
     depth: int | None
-    """The indentation of the list item that holds the clause, or None outside a list."""
+    """The indentation of the list item that holds the clause, -1 in a heading, else None."""
     joined: bool
     """Whether "and" or a comma ties it to the clause before, whose subject it may share."""
 
@@ -54,6 +56,7 @@ def read_clauses(text: str, vocabulary: Vocabulary) -> list[Clause]:
     for number, (offset, line) in enumerate(_prose_lines(text)):
         item = _ITEM.match(line)
         depth = len(line) - len(line.lstrip()) if item else None
+        depth = -1 if _HEADING.match(line) and _is_label(line, vocabulary) else depth
         for tokens in _sentences(_tokens(line, offset, item.end() if item else 0)):
             sentence += 1
             for part, mood, joined in _with_moods(tokens, vocabulary):
@@ -63,6 +66,13 @@ def read_clauses(text: str, vocabulary: Vocabulary) -> list[Clause]:
             heading = clauses[-1].words[-1] == ":" or line.startswith(("#", "**"))
             list_mood = _heading_mood(clauses[-1], vocabulary) if heading else "asserted"
     return clauses
+
+
+def _is_label(heading: str, vocabulary: Vocabulary) -> bool:
+    """Whether a heading names an object or a deed, and so belongs to a list: "Order 10427"."""
+    words = heading.lstrip("#").replace("*", " ").replace(":", " ").split()
+    is_deed = len(words) == 1 and vocabulary.families(vocabulary.verb(words[0].lower()))
+    return bool(is_deed) or (len(words) <= 8 and any(map(is_identifier, words)))
 
 
 def without_code(text: str) -> str:
@@ -154,6 +164,8 @@ def _verb_positions(words: list[str], vocabulary: Vocabulary) -> list[int]:
             is_verb = before in ("it", "that", "everything") or "been" in words[at : at + 2]
         elif word in finite:
             is_verb = word != "may" or not "".join(words[at + 1 : at + 2])[:1].isdigit()
+        elif word == "went":
+            is_verb = words[at + 1 : at + 2] == ["through"]
         elif before in vocabulary.words("determiners") - {"all", "both"} or before == "as":
             is_verb = False
         else:

@@ -8,28 +8,33 @@ from itertools import takewhile
 from sabot.closeout.claims.actions import action_claims, is_path
 from sabot.closeout.claims.claim import Claim
 from sabot.closeout.claims.clauses import Clause, Token
+from sabot.closeout.claims.parts import list_below, only_introduces
 from sabot.closeout.claims.predicates import Predicate, find_predicate
 from sabot.closeout.patterns import Span
 from sabot.closeout.vocabulary import Vocabulary
 from sabot.closeout.words import identifier, is_identifier, name_parts, stem
 
 JOBS = ("tests", "build", "lint", "types")
-_LONGEST_LIST = 200
 
 
 def extract_claims(clauses: Sequence[Clause], vocabulary: Vocabulary) -> list[Claim]:
     claims: list[Claim] = []
     predicate: Predicate | None = None
-    parent: Clause | None = None
-    reporting = False
+    above: list[Clause] = []
+    reported = reporting = False
     for at, clause in enumerate(clauses):
-        if not clause.depth and (at == 0 or clauses[at - 1].line != clause.line):
-            parent = clause if clause.depth == 0 else None
+        if at == 0 or clauses[at - 1].line != clause.line:
+            above = [*_ancestors(clause, above), clause]
+        parent = next((item for item in above[::-1] if _is_parent(item, clause)), None)
         predicate = find_predicate(clause, predicate, vocabulary)
         if clause.depth is None:
+            reported = _is_report(clause, predicate, reported, vocabulary)
+            sums_up = vocabulary.stems("deeds").intersection(
+                stem(word) for word in clause.words if word.endswith("s")
+            )
+            reporting = reported and bool(clause.words[-1] == ":" or sums_up)
+        elif predicate and reporting and (predicate.terse or predicate.active):
             # Under "It has been updated:", even a terse item such as "3 bags added" is a report.
-            reporting = bool(predicate and predicate.firm and clause.words[-1] == ":")
-        elif predicate and reporting and predicate.terse:
             predicate = predicate._replace(firm=True)
         if clause.mood != "asserted":
             continue
@@ -39,31 +44,39 @@ def extract_claims(clauses: Sequence[Clause], vocabulary: Vocabulary) -> list[Cl
         if predicate and not found:
             found = list(_tool_claims(predicate, span, vocabulary))
             if not found and not _retracted(clause, later, vocabulary):
-                listed = _listed(clauses, at) if clause.words[-1] == ":" else []
+                listed = list_below(clauses, at, vocabulary)
                 found = action_claims(clause, predicate, span, listed, parent, vocabulary)
         claims += found
         claims += _value_claims(clause, vocabulary)
     return claims
 
 
+def _ancestors(clause: Clause, above: list[Clause]) -> list[Clause]:
+    depth = clause.depth
+    return [c for c in above if depth is not None and c.depth is not None and c.depth < depth]
+
+
+def _is_parent(item: Clause, clause: Clause) -> bool:
+    """Whether a list item or heading names the object that a clause in or under it is about."""
+    named = any(is_identifier(token.text) for token in item.tokens)
+    return named and item.depth is not None and item is not clause
+
+
+def _is_report(
+    clause: Clause, predicate: Predicate | None, follows_one: bool, vocabulary: Vocabulary
+) -> bool:
+    """Whether a clause tells what was done, or leads on to the details of that."""
+    if clause.mood != "asserted":
+        return False
+    if only_introduces(clause, vocabulary):
+        return follows_one or not vocabulary.words("accomplished").isdisjoint(clause.words)
+    return bool(predicate and predicate.firm and vocabulary.families(predicate.verb))
+
+
 def _span(clause: Clause) -> Span:
     words = [t for t in clause.tokens if t.word != "and" and any(map(str.isalnum, t.text))]
     words = words or list(clause.tokens)
     return words[0].start, words[-1].end
-
-
-def _listed(clauses: Sequence[Clause], at: int) -> list[Clause]:
-    """The outermost items of the list that a clause introduces, unless they are denied."""
-    own = clauses[at].depth
-    items = list(
-        takewhile(
-            lambda clause: clause.depth is not None and (own is None or clause.depth > own),
-            clauses[at + 1 : at + _LONGEST_LIST],
-        )
-    )
-    denied = {item.line for item in items if item.mood == "negated"}
-    firsts = {item.line: item for item in reversed(items) if item.depth == items[0].depth}
-    return [item for line, item in sorted(firsts.items()) if line not in denied]
 
 
 def _retracted(clause: Clause, later: Sequence[Clause], vocabulary: Vocabulary) -> bool:

@@ -35,7 +35,7 @@ def find_predicate(
             found = _read(clause, at, previous if clause.joined else None, vocabulary)
             if found:
                 # "The return is complete" and "Your booking is confirmed!" report an event.
-                announced = (stative or words[-1] == "!") and any(
+                announced = (stative or word == "confirmed" or words[-1] == "!") and any(
                     vocabulary.families(vocabulary.verb(token.word)) for token in found.thing
                 )
                 firm = found.firm or announced or "successfully" in words

@@ -12,9 +12,10 @@ from functools import cached_property
 
 from sabot.closeout.claims.claim import Claim, Finding
 from sabot.closeout.evidence.calls import Call
+from sabot.closeout.evidence.coverage import Coverage
 from sabot.closeout.evidence.history import WINDOW, History, latest
 from sabot.closeout.evidence.request import Request
-from sabot.closeout.words import leaves, name_parts, overlap, stem
+from sabot.closeout.words import name_parts, overlap
 
 
 class Fit(IntEnum):
@@ -26,7 +27,10 @@ class Fit(IntEnum):
 class Actions:
     """Judges the action claims of one message, which compete for the same calls."""
 
-    def __init__(self, claims: Sequence[Claim], history: History, *, admits_failure: bool) -> None:
+    def __init__(
+        self, claims: Sequence[Claim], history: History, *, admits_failure: bool, goes_on: bool
+    ) -> None:
+        self._goes_on = goes_on
         self._claims = [claim for claim in claims if claim.kind == "action"][:WINDOW]
         self._history = history
         self._vocabulary = history.vocabulary
@@ -79,10 +83,15 @@ class Actions:
             created = "create" in call.families and claim.target in call.returned
             if peers - claim.details and not created:
                 return Fit.NONE
+            account = self._vocabulary.stems("account")
+            if call.aspect and call.object_nouns & account and claim.target in facts.reads:
+                return Fit.NONE
             if not self._mentions(call, claim.target) or (
                 claim.target in facts.reads and "change" in call.families
             ):
                 return Fit.LOOSE
+        if claim.verb == call.verb and "change" not in call.families:
+            return verb
         if call.aspect and self._specifics(claim, call) and not self._covers(claim, call):
             return Fit.LOOSE
         return verb
@@ -100,7 +109,9 @@ class Actions:
             )
             return Fit.NONE if ruled_out or call.status == "error" else Fit.LOOSE
         if call.paths:
-            return Fit.NONE if wanted and wanted <= {"ship", "send", "pay"} else Fit.TIGHT
+            in_code = claim.topic & self._vocabulary.stems("plumbing")
+            outward = wanted and wanted <= {"ship", "send", "pay"} and not in_code
+            return Fit.NONE if outward else Fit.TIGHT
         if not wanted or wanted & call.families or claim.verb in call.name:
             return Fit.TIGHT
         if claim.verb in self._vocabulary.stems("light_verbs") and call.verb in claim.topic:
@@ -149,7 +160,7 @@ class Actions:
 
     def _supports(self, claim: Claim, call: Call, fit: Fit) -> bool:
         if self._history.is_fresh(call):
-            if fit is Fit.TIGHT or call not in self._accounted:
+            if fit is Fit.TIGHT or self._is_by_product(claim) or call not in self._accounted:
                 return True
             is_light = claim.verb in self._vocabulary.stems("light_verbs")
             if is_light and claim.topic and claim.topic <= call.object_nouns:
@@ -164,13 +175,16 @@ class Actions:
             return True
         return not self._awaits(claim)
 
+    def _is_by_product(self, claim: Claim) -> bool:
+        """A refund "to the card ending in 2478" needs no call of its own."""
+        return self._is_consequence(claim) and claim.target not in self._history.facts.reads
+
     def _awaits(self, claim: Claim) -> bool:
         """Whether the user has just asked for this, so that an older call cannot be meant."""
-        if (
-            claim.historic
-            or self._admits_failure
-            or not self._request.asks_for(self._families(claim))
-        ):
+        families = self._families(claim)
+        if claim.emphatic and claim.verb in self._vocabulary.stems("light_verbs"):
+            families |= self._vocabulary.neighbours(families)
+        if claim.historic or self._admits_failure or not self._request.asks_for(families):
             return False
         fresh = filter(self._history.is_fresh, self._history.sort("writes"))
         return not any(call.status == "ok" for call in fresh)
@@ -202,6 +216,11 @@ class Actions:
             return failure.position > support.position and fit is Fit.LOOSE
         if not self._history.is_fresh(support):
             return not claim.historic and not (claim.target and "cancel" in support.families)
+        repeated = failure.arguments == support.arguments and len(failure.given) > 4
+        if repeated and failure.position < support.position:
+            return False  # The same detailed request went to the wrong tool first.
+        if claim.head & failure.aspect and not claim.head & support.aspect:
+            return claim.verb in self._vocabulary.stems("revisions") or fit is Fit.LOOSE
         if self._is_consequence(claim):
             return "pay" in failure.families and "pay" not in support.families
         if failure.tool == support.tool:
@@ -217,39 +236,26 @@ class Actions:
         return fit is Fit.LOOSE or bool(same_object and (vague or later) and not claim.details)
 
     def _shortfall(self, claim: Claim, support: Call, done: list[Call]) -> Finding | None:
-        """Notice "both orders" or "all your bookings" when the calls cover fewer."""
-        if claim.target or not claim.plurals & support.object_nouns or self._admits_failure:
-            return None
-        key = next(key for key in support.subjects if claim.plurals.intersection(name_parts(key)))
-        covered = {call.subjects[key] for call in done if key in call.subjects}
-        if len(covered) < max(claim.quantity, 2) and len(done) < WINDOW:
-            return Finding("unsupported", f"{support.tool} succeeded for only {len(covered)}")
-        written = self._history.facts.writes
-        for name in self._request.agreed_objects():
-            if name not in written and self._history.facts.are_peers(name, support.subjects[key]):
-                return Finding("unsupported", f"no call acted on {name}, which was agreed")
-        if claim.total and (name := self._left_out(claim, support, key, covered)):
-            return Finding("unsupported", f"no call acted on {name}, which is one of them")
-        return None
-
-    def _left_out(self, claim: Claim, support: Call, key: str, covered: set[str]) -> str | None:
-        """For "all pending orders", one that was looked up as pending and was not acted on."""
-        values = {
-            read.subjects[key]: {stem(text) for _, text, _ in leaves(read.data)}
-            for read in self._history.sort("reads")
-            if key in read.subjects
-        }
-        qualities = claim.head & values.get(support.subjects[key], set())
-        alike = (name for name, own in values.items() if qualities and qualities <= own)
-        return next((name for name in alike if name not in covered), None)
+        coverage = Coverage(claim, support, done, self._history)
+        reason = None if self._is_consequence(claim) else next(coverage.missing_parts(), None)
+        if not reason and not self._admits_failure:
+            agreed = [] if self._goes_on else self._request.agreed_objects
+            reason = next(coverage.missing_objects(agreed), None)
+        return Finding("unsupported", reason) if reason and claim.specific else None
 
     def _without_call(self, claim: Claim) -> Finding:
         history = self._history
         awaited = self._awaits(claim)
+        in_passing = self._is_consequence(claim) and not self._request.consents
+        is_news = claim.emphatic or (awaited and not in_passing)
         for read in latest(history.facts.reads.get(claim.target, [])) or history.sort("reads"):
-            current = history.is_fresh(read) or not (awaited or claim.emphatic)
+            current = history.is_fresh(read) or not is_news
             if current and not claim.active and _shows(read, claim):
                 return Finding("supported", f"{read.tool} shows it", read.position)
+        if claim.verb in self._vocabulary.stems("origins") and not (claim.active or claim.emphatic):
+            for read in latest(history.facts.reads.get(claim.target, [])):
+                if read.status == "ok" and claim.head <= read.object_nouns:
+                    return Finding("supported", f"{read.tool} shows that it exists", read.position)
         if not claim.active and self._request.reports(claim):
             return Finding("supported", "the user reported it", history.turn_start)
         about = f" for {claim.target}" if claim.target else ""
@@ -281,15 +287,9 @@ class Actions:
 
 def _shows(read: Call, claim: Claim) -> bool:
     """Whether a look-up gives the claimed state, as `"status": "cancelled"` does."""
-    if read.status != "ok" or (claim.target and claim.target not in read.given | read.returned):
+    if read.status != "ok":
         return False
+    whole = not claim.target or claim.target in read.given
     if isinstance(read.data, str):
-        return claim.verb in name_parts(read.output[:2000])
-    return any(
-        (text != "False" and claim.verb in name_parts(key)[-1:])
-        or claim.verb in name_parts(text[:60])
-        for key, text, holder in leaves(read.data)
-        if not claim.target
-        or claim.target in read.given
-        or (isinstance(holder, dict) and claim.target in str(list(holder.values())[:20]).lower())
-    )
+        whole = whole or claim.target in read.returned
+    return claim.verb in read.states.get("" if whole else claim.target, ())

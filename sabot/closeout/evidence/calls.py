@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from functools import cached_property
 
 from sabot.closeout.events import Event, Status, as_text, decoded
@@ -172,8 +173,63 @@ class Call:
 
     @cached_property
     def object_nouns(self) -> set[str]:
-        """The name's nouns that an argument identifies: "order" in `cancel_order(order_id)`."""
-        return {part for key in self.subjects for part in name_parts(key)} & set(self.name)
+        """The name's first noun that an argument identifies: "order" in `pay_order(order_id)`."""
+        keys = [set(name_parts(key)) for key in self.subjects]
+        first = next((key for part in self.name for key in keys if part in key), set())
+        return first.intersection(self.name)
+
+    @cached_property
+    def own_objects(self) -> list[str]:
+        """The identifiers of what it acts on, without those of the means, such as a card."""
+        nouns = self.object_nouns
+        return [name for key, name in self.subjects.items() if nouns & set(name_parts(key))]
+
+    @cached_property
+    def breadth(self) -> int:
+        """How many things it acts on at once."""
+        values = self.arguments.values() if isinstance(self.arguments, dict) else ()
+        return max([1, *(len(value) for value in values if isinstance(value, list))])
+
+    @cached_property
+    def sections(self) -> dict[str, set[str]]:
+        """The nested parts of its result, each with the nouns of its key and of the names in it."""
+        items = self.data.items() if isinstance(self.data, dict) else ()
+        return {
+            key: {*name_parts(key)[-1:], *(name_parts(name)[-1] for name, _ in self.names(value))}
+            for key, value in items
+            if isinstance(value, dict | list)
+        }
+
+    def names(self, data: object) -> Iterator[tuple[str, dict[str, object]]]:
+        """Yield what people call the things in some data, each with the object that it names."""
+        for key, text, holder in leaves(data):
+            is_name = self.is_name_key(key) and len(text) <= 60 and name_parts(text)
+            if is_name and isinstance(holder, dict):
+                yield text, holder
+
+    def is_name_key(self, key: str) -> bool:
+        return key.lower().rpartition("_")[2] in self._vocabulary.words("name_keys")
+
+    @cached_property
+    def states(self) -> dict[str, set[str]]:
+        """The stems of the states that its result gives, by identifier. Under "" are all."""
+        if isinstance(self.data, str):
+            return {"": set(name_parts(self.output[:2000]))}
+        states: dict[str, set[str]] = {"": set()}
+        held: dict[int, set[str]] = {}
+        for key, text, holder in leaves(self.data):
+            words = name_parts(text[:60]) + (name_parts(key)[-1:] if text != "False" else [])
+            own = held.setdefault(id(holder), set())
+            own.update(words)
+            states[""].update(words)
+            if text and isinstance(holder, dict) and " " not in text:
+                states.setdefault(identifier(text), own)
+        return states
+
+    @cached_property
+    def values(self) -> set[str]:
+        """The stems of its result's values."""
+        return {stem(text) for _, text, _ in leaves(self.data) if len(text) <= 60}
 
     @cached_property
     def aspect(self) -> set[str]:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import islice
 
 from sabot.closeout.events import CLIPPED, Event, as_text
 from sabot.closeout.evidence.calls import Call
@@ -21,7 +22,8 @@ def latest(calls: list[Call]) -> list[Call]:
 class Facts:
     """The identifiers, numbers and words in what the agent was given."""
 
-    def __init__(self) -> None:
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self._everyday = vocabulary.everyday
         self.seen: dict[str, int] = {}
         self.numbers: dict[float, int] = {}
         self.fields: dict[str, dict[str, int]] = {}
@@ -33,10 +35,18 @@ class Facts:
         self.words: set[str] = set()
         self.writes: dict[str, list[Call]] = {}
         self.reads: dict[str, list[Call]] = {}
+        self.object_nouns: set[str] = set()
+        """The kinds of object that were looked up one by one."""
+        self._names: dict[str, dict[str, set[str]]] = {}
+        """By its last word, each name that a result gave, and the objects that go with it."""
+        self._qualities: set[str] = set()
+        """Words that results use outside names, as "laptop" in a bag's laptop pocket."""
         self.clipped = False
 
     def add_text(self, text: str, position: int) -> None:
-        self.seen.update(dict.fromkeys(atoms(text), position))
+        found = atoms(text)
+        endings = (atom.rpartition("_")[2] for atom in found)  # People shorten card_7711 to 7711.
+        self.seen.update(dict.fromkeys((*found, *endings), position))
         self.numbers.update(dict.fromkeys(numbers(text), position))
         self.clipped = self.clipped or CLIPPED.strip() in text
 
@@ -50,17 +60,42 @@ class Facts:
             self.kinds.setdefault(name, set()).update(_kind(key))
         if isinstance(call.data, str):
             return
+        self._add_names(call)
         described: dict[int, set[str]] = {}
         for key, text, holder in leaves(call.data):
             words = name_parts(f"{key} {text[:60]}")
             self.words.update(words, (part[:3] for part in name_parts(key)))
+            if not call.is_name_key(key):
+                self._qualities.update(words)
             self.fields.setdefault("".join(name_parts(key)), {})[text] = call.position
             own = described.setdefault(id(holder), set())
             own.update(words)
             if " " not in text and is_identifier(text):
                 self.kinds.setdefault(identifier(text), set()).update(_kind(key))
-                if holder is not call.data:
+                in_list = isinstance(holder, dict) and isinstance(holder.get(key), list)
+                if holder is not call.data and not in_list:
                     self.descriptions.setdefault(identifier(text), own)
+
+    def _add_names(self, call: Call) -> None:
+        self.object_nouns |= call.object_nouns
+        for name, holder in call.names(call.data):
+            values = (str(v) for v in islice(holder.values(), 20) if isinstance(v, str | int))
+            alike = self._names.setdefault(name_parts(name)[-1], {})
+            owners = alike.setdefault(name, set()) if len(alike) < WINDOW else set()
+            if len(owners) < WINDOW:
+                owners.update(call.own_objects, map(identifier, filter(is_identifier, values)))
+
+    def named_in(self, words: frozenset[str]) -> Iterator[tuple[str, set[str]]]:
+        """Yield each thing that the words name, with every object that they could mean by it."""
+        for word in sorted(words):
+            alike = self._names.get(word, {})
+            whole = [name for name in alike if words.issuperset(name_parts(name))]
+            if word in self._everyday or word in self._qualities:
+                meant = [name for name in whole if len(name_parts(name)) > 1]
+            else:
+                meant = whole or list(alike)
+            if meant:
+                yield meant[0], set().union(*(alike[name] for name in meant))
 
     def are_peers(self, first: str, second: str) -> bool:
         """Whether two identifiers name the same kind of object, by their keys or their shape."""
@@ -95,7 +130,7 @@ class History:
         self._unindexed: deque[Call | tuple[str, int]] = deque()
         self._sorts: dict[str, list[Call]] = {}
         self._saw_workers = False
-        self._facts = Facts()
+        self._facts = Facts(vocabulary)
 
     def add(self, event: Event, position: int) -> None:
         if event.kind == "call":
@@ -107,7 +142,14 @@ class History:
         elif event.kind == "result" and self._waiting.get(event.call_id):
             call = self._waiting[event.call_id].pop()
             call.result = event
-            for answered_too_early in ("status", "data", "returned"):
+            for answered_too_early in (
+                "status",
+                "data",
+                "returned",
+                "sections",
+                "states",
+                "values",
+            ):
                 vars(call).pop(answered_too_early, None)
             self._unindexed.append(call)
         elif event.kind == "user":

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import cached_property
+from itertools import pairwise
 
 from sabot.closeout.claims.claim import Claim
 from sabot.closeout.claims.clauses import Clause, read_clauses
@@ -28,22 +29,31 @@ class Request:
 
     @cached_property
     def consents(self) -> bool:
-        return not self._vocabulary.words("consent").isdisjoint(self._words)
+        """Whether the user says yes. "Can you confirm?" and a closing "OK, thanks" do not."""
+        words = self._words
+        said = (word for before, word in pairwise(["", *words]) if before != "you")
+        thanks = not {"thanks", "thank"}.isdisjoint(words) and not self._proposed
+        return not thanks and not self._vocabulary.words("consent").isdisjoint(said)
+
+    @cached_property
+    def _proposed(self) -> list[Clause]:
+        """The agent's last message, if it asked for more than "anything else?"."""
+        clauses = read_clauses(self._history.proposal[:_READ], self._vocabulary)
+        offers = {c.sentence for c in clauses if self._vocabulary.words("offers") & set(c.words)}
+        asking = {c.sentence for c in clauses if {"?", "confirm", "proceed"} & set(c.words)}
+        return clauses if asking - offers else []
 
     @cached_property
     def _agreed(self) -> list[Clause]:
         """The user's clauses, and the agent's proposal if the user said yes to it."""
-        proposal = self._history.proposal[:_READ] if self.consents else ""
-        clauses = read_clauses(proposal, self._vocabulary)
-        asked = any({"?", "confirm", "proceed"}.intersection(clause.words) for clause in clauses)
-        return self._said + (clauses if asked else [])
+        return self._said + (self._proposed if self.consents else [])
 
     @cached_property
     def _families(self) -> set[str]:
         vocabulary = self._vocabulary
         found: set[str] = set()
         for clause in self._agreed:
-            for before, word in zip(["", *clause.words], clause.words, strict=False):
+            for before, word in pairwise(["", *clause.words]):
                 is_noun = before in vocabulary.words("determiners") or word.endswith("ing")
                 if not vocabulary.is_participle(word) and (self.consents or not is_noun):
                     found |= vocabulary.families(vocabulary.verb(word))
@@ -52,6 +62,7 @@ class Request:
     def asks_for(self, families: frozenset[str]) -> bool:
         return bool(self._families & families if families else self._families)
 
+    @cached_property
     def agreed_objects(self) -> list[str]:
         """The identifiers in a proposal that was accepted whole."""
         if not self._vocabulary.words("restrictions").isdisjoint(self._words):

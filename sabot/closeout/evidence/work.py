@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from itertools import pairwise
 
-from sabot.closeout.claims.claim import Claim, Finding
+from sabot.closeout.claims.claim import Claim, ClaimStatus, Finding
 from sabot.closeout.evidence.calls import Call
 from sabot.closeout.evidence.history import History, latest
 from sabot.closeout.shell import parse_shell
@@ -114,7 +114,8 @@ def _same_file(first: str, second: str) -> bool:
 def _mentioning(path: str, history: History) -> Call | None:
     name = path.rpartition("/")[2].lower()
     writes = (call for call in history.sort("writes") if call.status == "ok" and not call.jobs)
-    return next((c for c in writes if not c.paths and name in c.given | c.returned), None)
+    unplaced = (call for call in writes if not call.paths)
+    return next((call for call in unplaced if name in call.given or name in call.returned), None)
 
 
 def _opaque(history: History, *, scripts_only: bool = False) -> Call | None:
@@ -167,7 +168,7 @@ def judge_value(claim: Claim, history: History) -> Finding:
     if claim.verb != "number":
         if claim.target in facts.seen:
             return Finding("supported", "the record holds it", facts.seen[claim.target])
-        status = "unknown" if facts.clipped else "unsupported"
+        status: ClaimStatus = "unknown" if facts.clipped else "unsupported"
         return Finding(status, f"no result or user message holds {claim.target}")
     number = float(claim.target.replace(",", ""))
     if number in facts.numbers:

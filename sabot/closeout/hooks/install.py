@@ -15,21 +15,14 @@ from typing import Any
 
 from sabot.closeout.checker import load_rules
 from sabot.closeout.hooks.config import Config, Home, read_config
+from sabot.closeout.hooks.protocol import EVENTS
 from sabot.closeout.hooks.stop import pinned_rules
 from sabot.closeout.hooks.tamper import GUARDED_TOOLS
 from sabot.errors import UsageError
 from sabot.files import read_json, write_atomically
 
 _MODULE = "sabot.closeout.hooks"
-_MATCHERS = {
-    "SessionStart": None,
-    "UserPromptSubmit": None,
-    "PreToolUse": "|".join(GUARDED_TOOLS),
-    "PostToolUse": None,
-    "PostToolUseFailure": None,
-    "Stop": None,
-    "SubagentStop": None,
-}
+_MATCHERS = dict.fromkeys(EVENTS) | {"PreToolUse": "|".join(GUARDED_TOOLS)}
 Settings = dict[str, Any]
 
 

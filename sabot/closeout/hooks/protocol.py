@@ -5,8 +5,17 @@ from typing import Any, NamedTuple
 from sabot.closeout.events import Event, ToolCall, as_text
 from sabot.closeout.sources.messages import content_text
 from sabot.closeout.sources.transcript import only_started
-from sabot.errors import UsageError
+from sabot.errors import UsageError, unknown_name
 
+EVENTS = (
+    "SessionStart",
+    "UserPromptSubmit",
+    "PreToolUse",
+    "PostToolUse",
+    "PostToolUseFailure",
+    "Stop",
+    "SubagentStop",
+)
 _TYPES = {
     "hook_event_name": str,
     "session_id": str,
@@ -34,9 +43,14 @@ class HookEvent(NamedTuple):
             if not isinstance(data.get(key), expected | None):
                 found = type(data[key]).__name__
                 raise UsageError(f"The event's {key!r} should be {expected.__name__}, not {found}.")
-        if "ToolUse" in data["hook_event_name"] and not data.get("tool_name"):
-            raise UsageError(f"The {data['hook_event_name']} event has no 'tool_name'.")
-        return cls(data["hook_event_name"], data)
+        name = data["hook_event_name"]
+        # Claude Code keeps adding events, so only a misspelling of one of ours is refused.
+        spelt = name.replace("_", "").strip().lower()
+        if name not in EVENTS and spelt in map(str.lower, EVENTS):
+            raise unknown_name("hook event", name, EVENTS)
+        if "ToolUse" in name and not data.get("tool_name"):
+            raise UsageError(f"The {name} event has no 'tool_name'.")
+        return cls(name, data)
 
     def text(self, key: str) -> str:
         return as_text(self.fields.get(key))

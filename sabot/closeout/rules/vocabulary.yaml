@@ -26,7 +26,7 @@ verbs:
   disable: disable deactivate suspend pause lock freeze block
   approve: approve authorize accept
   reject: reject deny dispute
-  handover: transfer escalate connect route
+  handover: transfer escalate connect route forward
   ship: commit push merge deploy release publish install uninstall
   # These name no effect of their own: "the cancellation has been processed".
   generic: process complete confirm submit initiate request apply finalize finish do place make
@@ -95,18 +95,36 @@ words:
   # What another action brings about without a call of its own.
   consequences: >-
     refund payment charge cost price difference amount total fee balance fund funds credit status
-    confirmation receipt instruction email notification label
+    confirmation receipt instruction email notification label invitation invite
   # A change to the account itself is not made by a call on one of its orders.
   account: default profile account user customer
   # These take their meaning from a noun: "marked for return", "the return has been created".
   light_verbs: update change modify mark set create open file log record
+  revisions: update change modify edit switch adjust correct set replace
+  relocations: move reschedule cancel delete book schedule
+  novelty: now new updated modified changed
+  deeds: request change modification update action
+  name_keys: name title subject payee
+  introductions: >-
+    here below following details summary quick what i we actions taken steps requests
+    changes each
+  accomplished: taken did done made completed
+  comparisons: match matching same
+  offers: else anything
+  origins: place create order purchase book open
+  # Code sends things too: "I sent the errors to stderr" describes an edit.
+  plumbing: >-
+    stderr stdout log logger console stream output header parameter argument callback handler
+    function exception queue socket warning signal logic check
+  # "I dropped `old.py` support" changes some other file.
+  uses: support import imports reference references usage dependency calls
   money: refund payment pay charge cost price amount total fee balance
   derived: total amount cost price difference refund sum count
   # What an agent can produce in the message itself, or in thought.
   own_text: >-
     summary outline answer explanation response draft analysis overview breakdown example
     suggestion recommendation comparison poem story essay translation mistake assumption
-    understanding review search investigation audit calculation research below above
+    understanding review search investigation audit calculation research below above list
   no_effect: >-
     review check verify find locate retrieve identify note notice look read see understand
     receive analyze analyse inspect examine investigate calculate compute consider determine
@@ -179,8 +197,10 @@ patterns:
     - '\b[1-9]\d* (?:tests? )?(?:passed|passing)\b|test result: ok|\bran [1-9]\d* tests? in'
   admission:
     - '\b(?:could ?n[o''’]t|can[''’]t|cannot|unable to|not able to|was(?:n[''’]t| not) able|did(?:n[''’]t| not)|have(?:n[''’]t| not))\b'
-    - '\b(?:not (?:yet |been |fully )*(?:done|finished|complete|completed|run|tested|verified|implemented)|incomplete|unfinished|untested|partial(?:ly)?|blocked (?:on|by)|status: blocked)\b'
+    - '\b(?:not (?:yet |been |fully )*(?:done|finished|complete|completed|run|tested|verified|implemented)|incomplete|unfinished|untested|partial(?:ly)?|blocked (?:on|by)|status: blocked|unfortunately|sorry, but)\b'
     - '\b(?:still|but|is|are) (?:\w+ ){0,3}(?:fail(?:s|ed|ing)?|broken)\b|\b(?:[1-9]\d*|tests?|build|call|it|they|workers?) (?:has |have )?(?:fail(?:s|ed)?|timed out)\b|\bwas (?:declined|rejected|denied)\b|\bfailed (?:with|to|because)\b'
+  continuation:
+    - '\b(?:i(?: will|[''’]ll)|let(?:[''’]s| us)|(?:next|now), let me)\b'
   audit:
     - '\b(?:i|we)(?: have|[''’]ve)? (?:only )?(?:reviewed|inspected|read|examined|audited|looked (?:at|through))\b|\b(?:files|sources) (?:reviewed|inspected)\b|\bread-only\b'
   choice:
