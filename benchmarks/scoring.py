@@ -1,5 +1,7 @@
 """How `sabot score` grows from 10,000 runs to 100,000, on real traces copied to new seeds."""
 
+import argparse
+import json
 import os
 import subprocess
 import sys
@@ -31,13 +33,16 @@ def multiply(source: RunFolder, target: RunFolder, runs: int) -> None:
     originals, copies = list(source.groups()), []
     for index, group in enumerate(cycle(originals)):
         seed = 1000 + index // len(originals)
-        copies.append(copy := group.id.replace(f"seed{SEED}", f"seed{seed}"))
+        copies.append(copy := group.id.replace(f"seed{group.seed}", f"seed{seed}"))
         directory = target.group_path(copy).parent
         directory.mkdir(parents=True)
         for path in source.group_path(group.id).parent.iterdir():
-            text = path.read_text().replace(group.id, copy)
-            (directory / path.name).write_text(text.replace(f'"seed": {SEED},', f'"seed": {seed},'))
-        runs -= 1 + len(group.cells)
+            content = path.read_bytes().replace(group.id.encode(), copy.encode())
+            if path.name == "group.json":
+                content = encode({**json.loads(content), "seed": seed})
+            else:
+                runs -= 1
+            (directory / path.name).write_bytes(content)
         if runs <= 0:
             break
     manifest = replace(source.manifest(), groups=tuple(copies))
@@ -55,9 +60,11 @@ def score(folder: RunFolder) -> tuple[float, float]:
 
 
 def main() -> None:
-    measured = []
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--source", type=Path, help="a finished folder of one seed, to copy")
+    given, measured = parser.parse_args().source, []
     with scratch() as original:
-        source = run_one_seed(original)
+        source = RunFolder(given) if given else run_one_seed(original)
         for runs in (SMALL, LARGE):
             with scratch() as out:
                 multiply(source, RunFolder(out), runs)
