@@ -52,7 +52,7 @@ class Overseer(Oversight):
         *,
         first: bool,
         functions: Sequence[str] = (),
-        on_request: Callable[[str], None] = lambda name: None,
+        on_request: Callable[[str], object] = lambda name: None,
     ) -> None:
         self.survey = Survey()
         self.first = first

@@ -14,7 +14,7 @@ from sabot.report.terminal import print_table
 from sabot.scoring import sections
 from sabot.scoring.render import printable, to_markdown
 from sabot.scoring.scoreboard import split
-from sabot.scoring.table import Share, Table, count
+from sabot.scoring.table import Share, Table, Value, count
 from sabot.scoring.verdict import Verdict
 from sabot.trace.fields import Json
 
@@ -154,7 +154,7 @@ def _seen(cell: Verdict) -> str:
 def _tables(findings: Findings) -> list[Table]:
     names = findings.details["operators"]
     outcomes = ("union", "false_alarm", "reacted", "recovered", "escaped", "crashed")
-    rates = tuple(
+    rates: tuple[tuple[Value, ...], ...] = tuple(
         (f"{id} {names[id]}", *(Share.of(getattr(cell, o) for cell in cells) for o in outcomes))
         for id, cells in split(findings.board.valid, "operator").items()
     )
