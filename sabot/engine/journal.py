@@ -9,7 +9,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from sabot.engine import frames
 from sabot.masking import mask_json
@@ -32,23 +32,30 @@ class JournaledRun(LiveRun):
         super().__init__(fault)
         self.mask: Callable[[Any], Any] = mask_json
         self._path = scratch / f"{caller}{_SUFFIX}"
-        self._file = self._path.open("wb", buffering=0)
+        self._file: IO[bytes] | None = None
+        with suppress(OSError):  # A full disk must not look to the pipeline like its own failure.
+            self._file = self._path.open("wb", buffering=0)
 
     def record(
         self, kind: EventKind, agent: str, name: str, sites: tuple[Site, ...] = (), /, **data: Any
     ) -> None:
         with self._lock:
             super().record(kind, agent, name, sites, **data)
-            if not self._file.closed:
+            if self._file:
                 try:
                     frames.send(self._file, self.mask([self._events[-1].to_json(), self.outage]))
-                except OSError:  # A full disk must not look to the pipeline like its own failure.
-                    self._file.close()
+                except OSError:
+                    self._close()
 
     def discard_journal(self) -> None:
         with self._lock, suppress(OSError):
-            self._file.close()
+            self._close()
             self._path.unlink()
+
+    def _close(self) -> None:
+        file, self._file = self._file, None
+        if file:
+            file.close()
 
 
 def read_journals(scratch: Path) -> dict[str, Journal]:

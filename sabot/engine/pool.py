@@ -9,6 +9,7 @@ from functools import partial
 from sabot.engine.flight import Flight
 from sabot.engine.messages import Attach, Report, Start
 from sabot.engine.process import Link, Machines
+from sabot.errors import IncompleteError
 
 _RUNS_WORTH_A_PROCESS = 8
 """Importing the frameworks takes seconds, which a handful of runs would not win back."""
@@ -18,7 +19,7 @@ _SECONDS_TO_DETACH = 5.0
 @dataclass(eq=False)
 class Worker:
     link: Link = field(init=False)
-    started: float = field(default_factory=time.monotonic)
+    seconds_loading: float = 0.0
     ready: bool = False
     detaching: bool = False
     flights: dict[str, Flight] = field(default_factory=dict)
@@ -100,7 +101,15 @@ class Pool:
         if len(self.workers) >= self._max_processes:
             return None
         worker = Worker()
-        worker.link = self._machines.start(partial(self._deliver, worker))
+        try:
+            worker.link = self._machines.start(partial(self._deliver, worker))
+        except OSError as error:
+            if self.workers:
+                return None
+            raise IncompleteError(
+                f"Cannot start a worker process: {error.strerror}. Check for free memory, and for "
+                "room in the temporary folder, then run the same command to resume."
+            ) from error
         worker.link.send(self._attach)
         self.workers.append(worker)
         return worker

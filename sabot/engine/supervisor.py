@@ -25,13 +25,13 @@ from sabot.engine.process import Machines
 from sabot.engine.settings import Settings
 from sabot.engine.subject import Subject, may_repeat
 from sabot.errors import UsageError
-from sabot.masking import mask
 from sabot.models.broker import Broker
 from sabot.models.gateway import Permit, Reply, Stop, Wait
+from sabot.models.secrets import Secrets
 
 _TICK = 0.1
 _LONGEST_TICK = 1.0
-"""More than this between ticks means that the machine slept, which is no run's doing."""
+"""More than this between ticks means that the command was suspended, which is no run's doing."""
 _SECONDS_TO_ATTACH = 300.0
 _SECONDS_TO_SAVE_CALLS = 30.0
 
@@ -51,6 +51,7 @@ class Supervisor:
         self._ledger = ledger
         self._inbox: SimpleQueue[tuple[Worker, Report]] = SimpleQueue()
         self._interrupts = 0
+        self._has_loaded = False
         self._last_tick = time.monotonic()
         concurrency = settings.runs_in_flight(machines.cores)
         self._pool = Pool(
@@ -100,7 +101,7 @@ class Supervisor:
             case Finished() if report.caller in worker.flights:
                 self._finished(worker, report)
             case Ready():
-                worker.ready = True
+                worker.ready = self._has_loaded = True
             case Failed():
                 raise report.error
             case Exited():
@@ -132,9 +133,10 @@ class Supervisor:
     def _exited(self, worker: Worker, exited: Exited) -> None:
         self._pool.workers.remove(worker)
         if not (worker.ready or worker.ending or exited.code is None):
-            raise UsageError(
+            self._cannot_load(
+                worker,
                 f"A worker process ended with exit code {exited.code} while loading the pipeline. "
-                f"Its last output:\n{mask(exited.output)}"
+                f"Its last output:\n{Secrets().mask(exited.output)}",
             )
         limit, crowded = self._settings.time_limit, False
         for flight in worker.flights.values():
@@ -147,6 +149,7 @@ class Supervisor:
                 self._ledger.ended_by_us(flight, stalled=stalled)
             else:
                 self._ledger.died(flight, exited)
+        worker.flights.clear()  # So that a report which arrives late is about no run.
         if crowded:  # A run that was still making progress was short of CPU, rather than hung.
             self._pool.halve_concurrency()
         self._dispatch()
@@ -164,16 +167,27 @@ class Supervisor:
 
     def _advance_clocks(self, worker: Worker, seconds: float, now: float) -> None:
         limit = self._settings.time_limit
-        if not worker.ready and now - worker.started > max(limit, _SECONDS_TO_ATTACH):
-            raise UsageError(
-                f"Loading the pipeline had not ended after {now - worker.started:.0f} seconds. "
-                "Check that importing it starts no server and waits for nothing."
-            )
-        if worker.ready and not worker.ending:
+        if not worker.ready:
+            worker.seconds_loading += seconds
+            if worker.seconds_loading > max(limit, _SECONDS_TO_ATTACH):
+                self._cannot_load(
+                    worker,
+                    f"Loading the pipeline had not ended after {worker.seconds_loading:.0f} "
+                    "seconds. Check that importing it starts no server and waits for nothing. "
+                    "On a busy machine, raise --time-limit.",
+                )
+        elif not worker.ending:
             for flight in worker.flights.values():
                 flight.tick(seconds, now)
                 if flight.seconds > limit:
                     self._overran(worker, flight, f"{limit:g} seconds")
+
+    def _cannot_load(self, worker: Worker, reason: str) -> None:
+        """If another worker could, the runs in flight are worth finishing, and worth resuming."""
+        if not self._has_loaded:
+            raise UsageError(reason)
+        self._ledger.stop(reason)
+        worker.end_within(0)
 
     def _overran(self, worker: Worker, flight: Flight, limit: str) -> None:
         flight.overrun = f"The run was ended at its limit of {limit}."

@@ -20,9 +20,9 @@ from sabot.engine.messages import Answer, Failed, Finished, Question, Ready, Rep
 from sabot.engine.reaper import kill_tree
 from sabot.engine.subject import Subject
 from sabot.errors import IncompleteError, SabotError, UsageError
-from sabot.masking import mask
 from sabot.models.gateway import Claim, Failure, Permit, Reply, Stop, Wait
 from sabot.models.seam import bind
+from sabot.models.secrets import Secrets
 from sabot.models.spec import Routes
 from sabot.operators.values import describe_error
 
@@ -127,6 +127,7 @@ class _Worker:
 
 
 def _failure(error: BaseException, doing: str) -> Failed:
+    mask = Secrets().mask
     if not isinstance(error, SabotError):
         trace = "".join(traceback.format_exception(error, limit=-4))
         return Failed(UsageError(mask(f"{doing} failed. {describe_error(error)}\n\n{trace}")))

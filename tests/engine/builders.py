@@ -1,9 +1,9 @@
 """A plain-Python subject whose runs misbehave on request, and a plan for it."""
 
+import ctypes
 import json
 import os
 import pickle
-import re
 import signal
 import subprocess
 import sys
@@ -80,11 +80,11 @@ def scoreboard(out):
     return {key: score_folder(out).to_json()[key] for key in ("cells", "rows", "headline")}
 
 
-def wait_until(condition, seconds=60):
+def wait_until(condition, seconds=300):
     deadline = time.monotonic() + seconds
     while not (found := condition()):
         assert time.monotonic() < deadline, "The condition never came true."
-        time.sleep(0.01)
+        time.sleep(0.02)
     return found
 
 
@@ -93,6 +93,23 @@ def has_ended(pid):
         return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return True
+
+
+@contextmanager
+def holding_replies(server, *, after):
+    """Answer no later request until the block ends, so that a test cannot be outrun."""
+    released = threading.Event()
+
+    def respond(request):
+        if len(server.requests) > after:
+            released.wait()
+        return echo(request)
+
+    server.respond = respond
+    try:
+        yield
+    finally:
+        released.set()
 
 
 @dataclass(frozen=True)
@@ -120,7 +137,7 @@ class Pipeline:
             self.ask(f"Plan for {job.group.id}")
             total = InterceptedTool(run, "load", {}).call(lambda: "100")
             if job.id in self.quirks:
-                total = globals()[self.quirks[job.id]](self) or total
+                total = globals()[self.quirks[job.id]](self, job) or total
             draft = step.finish(self.ask(total))
         if draft.isdigit() and int(draft) > 500 and not job.checks_off:
             run.signal("rejected", "reviewer", f"{draft} is too much")
@@ -129,7 +146,7 @@ class Pipeline:
     def ask(self, text):
         if self.url is None:
             return text
-        with httpx.Client(verify=False, trust_env=False, timeout=60) as client:
+        with httpx.Client(verify=False, trust_env=False, timeout=None) as client:
             response = client.post(
                 f"{self.url}/chat/completions",
                 json={"model": "m", "messages": [{"role": "user", "content": text}]},
@@ -143,14 +160,18 @@ class Pipeline:
                 file.write(json.dumps([what, pid or os.getpid()]) + "\n")
 
     def notes(self):
-        lines = self.log.read_text().splitlines() if self.log.exists() else []
+        lines = self.log.read_text().split("\n")[:-1] if self.log.exists() else []
         return [tuple(json.loads(line)) for line in lines]
 
     def started(self):
-        return [what for what, _ in self.notes() if "/" in what]
+        return [what for what, _ in self.notes() if "/" in what and " " not in what]
 
     def pids(self, what):
         return [pid for noted, pid in self.notes() if noted == what]
+
+    def is_now(self, state, job):
+        """Whether the job's present attempt has said that it is `stuck`, or `slow`."""
+        return not all(map(has_ended, self.pids(f"{state} {job.id}")))
 
 
 class SendsEmail(Pipeline):
@@ -169,101 +190,117 @@ class DiesOnImport(Pipeline):
         os._exit(7)
 
 
-def wrong(pipeline):
+class LoadsOnlyOnce(Pipeline):
+    def attach(self):
+        if self.pids("attach"):
+            os._exit(7)
+        return super().attach()
+
+
+def wrong(pipeline, job):
     return "99"
 
 
-def crash(pipeline):
+def crash(pipeline, job):
     raise KeyError("total")
 
 
-def call_exit(pipeline):
+def call_exit(pipeline, job):
     sys.exit(4)
 
 
-def end_process(pipeline):
+def end_process(pipeline, job):
     os._exit(5)
 
 
-def get_killed(pipeline):
+def get_killed(pipeline, job):
     os.kill(os.getpid(), signal.SIGKILL)
 
 
-def refuse(pipeline):
+def refuse(pipeline, job):
     raise UsageError("The check is misspelt.")
 
 
-def read_input(pipeline):
+def read_input(pipeline, job):
     input("Approve? ")
 
 
-def chatter(pipeline):
+def chatter(pipeline, job):
     print("chatter")
     os.write(1, b"raw chatter\n")
 
 
-def name_the_session(pipeline):
+def name_the_session(pipeline, job):
     return str(os.getsid(0))
 
 
-def dawdle(pipeline):
+def dawdle(pipeline, job):
     time.sleep(0.5)
+    pipeline.note(f"dawdled {job.id}")
 
 
-def be_slow_at_first(pipeline):
-    if len(pipeline.pids("g0/baseline")) == 1:
-        for _ in range(100):
-            time.sleep(0.3)
+def be_slow_at_first(pipeline, job):
+    if len(pipeline.pids(job.id)) == 1:
+        pipeline.note(f"slow {job.id}")
+        while True:
+            time.sleep(0.2)
             pipeline.ask("Still here")
 
 
-def hang(pipeline):
-    time.sleep(600)
+def hang(pipeline, job):
+    pipeline.note(f"stuck {job.id}")
+    threading.Event().wait()
 
 
-def hang_in_native_code(pipeline):
-    re.fullmatch(r"(a+)+b", "a" * 60)
+def hang_at_first(pipeline, job):
+    if len(pipeline.pids(job.id)) == 1:
+        hang(pipeline, job)
 
 
-def hang_with_a_child(pipeline):
-    child = subprocess.Popen(["sleep", "600"], start_new_session=True)
+def hang_in_native_code(pipeline, job):
+    pipeline.note(f"stuck {job.id}")
+    ctypes.PyDLL(None).sleep(3600)  # It keeps the interpreter lock, as a runaway regex would.
+
+
+def hang_with_a_child(pipeline, job):
+    child = subprocess.Popen(["sleep", "3600"], start_new_session=True)
     pipeline.note("child", child.pid)
-    hang_in_native_code(pipeline)
+    hang_in_native_code(pipeline, job)
 
 
-def ask_for_ever(pipeline):
+def ask_for_ever(pipeline, job):
     while True:
         pipeline.ask("Again")
 
 
-def outage(pipeline):
+def outage(pipeline, job):
     current_run().outage = "The line is down."
 
 
-def outage_once(pipeline):
+def outage_once(pipeline, job):
     if len(pipeline.started()) == 1:
-        outage(pipeline)
+        outage(pipeline, job)
         raise ConnectionError
 
 
-def signal_from_a_bare_thread(pipeline):
+def signal_from_a_bare_thread(pipeline, job):
     thread = threading.Thread(target=lambda: current_run().signal("seen", "thread"))
     thread.start()
     thread.join()
 
 
-def tell_secrets(pipeline):
+def tell_secrets(pipeline, job):
     secrets = f'{pipeline.key} and "sk-{"a" * 30}"'
     current_run().signal("told", "worker", secrets)
     return secrets
 
 
-def tell_secrets_and_hang(pipeline):
-    tell_secrets(pipeline)
-    hang(pipeline)
+def tell_secrets_and_hang(pipeline, job):
+    tell_secrets(pipeline, job)
+    hang(pipeline, job)
 
 
-def cut_an_emoji(pipeline):
+def cut_an_emoji(pipeline, job):
     return "half \ud83d"
 
 

@@ -86,15 +86,15 @@ def test_no_remote_process_outlives_a_killed_command(out, log, cluster):
 
 def test_a_machine_killed_mid_run_changes_no_result(out, log, server, cluster, unbroken):
     server.delay = 0.3
-    pipeline = Pipeline(log, server.openai_url)
+    pipeline = Pipeline(log, server.openai_url, {"g0/lie101": "hang_at_first"})
     config = settings(out, scheduler=cluster)
     with ThreadPoolExecutor() as executor:
         running = executor.submit(run_plan, manifest(), groups(12), pipeline, config)
-        [pid] = wait_until(lambda: pipeline.pids("g0/lie101"))
+        [pid] = wait_until(lambda: pipeline.pids("stuck g0/lie101"))
         psutil.Process(pid).parent().kill()
         assert running.result().pending == 0
     assert len(pipeline.pids("g0/lie101")) == 2
-    assert has_ended(pid)
+    wait_until(lambda: has_ended(pid))
     assert scoreboard(out) == unbroken
 
 

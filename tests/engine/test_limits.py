@@ -1,15 +1,19 @@
 """Runs that hang or take their process down, and what that costs their neighbours."""
 
+import threading
+
 import pytest
 
 from sabot.engine import run_plan
 from sabot.engine.flight import Flight
+from sabot.engine.messages import Exited, Finished
+from sabot.engine.process import ThisMachine
 from sabot.engine.subject import Job
 from sabot.models.gateway import Claim, Permit, Reply, Wait
-from sabot.trace import RunFolder
 from tests.engine.builders import (
     Pipeline,
     SendsEmail,
+    echo,
     endings,
     group,
     groups,
@@ -22,9 +26,11 @@ from tests.engine.builders import (
 
 
 @pytest.mark.parametrize("quirk", ["hang", "hang_in_native_code"])
-def test_a_hung_run_keeps_its_events_and_its_neighbour_finishes(out, quirk):
-    pipeline = Pipeline(quirks={"g0/lie101": "dawdle", "g0/lie900": quirk})
-    summary = run_plan(manifest(), groups(1), pipeline, settings(out, time_limit=1.5))
+def test_a_hung_run_keeps_its_events_and_its_neighbour_finishes(
+    out, log, only_hangs_take_time, quirk
+):
+    pipeline = Pipeline(log, quirks={"g0/lie101": "dawdle", "g0/lie900": quirk})
+    summary = run_plan(manifest(), groups(1), pipeline, settings(out))
     assert summary.pending == 0
     assert endings(out) == {
         "g0/baseline": "finished",
@@ -33,36 +39,62 @@ def test_a_hung_run_keeps_its_events_and_its_neighbour_finishes(out, quirk):
     }
     hung = records(out)["g0/lie900"]
     assert [event.kind for event in hung.events] == ["step_start", "fault", "tool"]
-    assert (hung.passed, hung.error) == (False, "The run was ended at its limit of 1.5 seconds.")
+    assert (hung.passed, hung.error) == (False, "The run was ended at its limit of 120 seconds.")
 
 
-def test_a_neighbours_call_is_saved_before_the_worker_is_killed(out, server):
+def test_a_neighbours_call_is_saved_before_the_worker_is_killed(
+    out, log, server, only_hangs_take_time
+):
     server.delay = 0.4
     quirks = {"g0/baseline": "hang", "g1/baseline": "ask_for_ever"}
-    pipeline = Pipeline(url=server.openai_url, quirks=quirks)
-    limited = settings(out, time_limit=1.5, call_limit=8)
+    pipeline = Pipeline(log, server.openai_url, quirks)
+    limited = settings(out, call_limit=8)
     summary = run_plan(manifest(), [group(0, ()), group(1, ())], pipeline, limited)
     assert len(server.requests) == summary.live_calls == 1 + 8
     assert [record.error for record in records(out).values()] == [
-        "The run was ended at its limit of 1.5 seconds.",
+        "The run was ended at its limit of 120 seconds.",
         "The run was ended at its limit of 8 model calls.",
     ]
 
 
-def test_a_run_that_is_slow_only_in_a_crowd_is_acquitted_and_thins_it(out, log, server):
+def test_the_limit_is_in_real_seconds(out):
+    pipeline = Pipeline(quirks={"g0/baseline": "hang"})
+    summary = run_plan(manifest(), groups(1), pipeline, settings(out, time_limit=2))
+    assert endings(out) == {"g0/baseline": "timed_out"}
+    assert summary.seconds > 2
+
+
+def test_a_run_that_is_slow_only_in_a_crowd_is_acquitted_and_thins_it(out, log, server, clock):
     quirks = {"g0/baseline": "be_slow_at_first", "g0/lie101": "dawdle"}
     pipeline = Pipeline(log, server.openai_url, quirks)
-    plan = [group(0), group(1, ())]
-    run_plan(manifest(), plan, pipeline, settings(out, concurrency=2, time_limit=2))
-    assert set(endings(out).values()) == {"finished"}
-    finished = [RunFolder(out).run_path(cell.id).stat().st_mtime for cell in plan[0].cells]
-    assert finished[0] < finished[1]  # Side by side, the one that dawdles would end last.
+    # Each of its calls is followed by 50 seconds of work.
+    clock(lambda flight: 50 * (pipeline.is_now("slow", flight.job) and not flight.silent_seconds))
+    run_plan(manifest(), [group(0), group(1, ())], pipeline, settings(out, concurrency=2))
+    assert list(endings(out).values()) == ["finished"] * 4
+    assert len(pipeline.pids("g0/baseline")) == 2
+    order = [what for what, _ in pipeline.notes()]
+    assert order.index("dawdled g0/lie101") < order.index("g0/lie900")
 
 
-def test_waiting_for_the_model_is_not_counted(out, server):
-    server.delay = 1.2
-    pipeline = Pipeline(url=server.openai_url)
-    run_plan(manifest(), [group(0, ())], pipeline, settings(out, time_limit=1))
+def test_waiting_for_the_model_is_not_counted(out, server, clock):
+    thinking, ticked = threading.Event(), threading.Event()
+
+    def think(request):
+        ticked.clear()
+        thinking.set()
+        ticked.wait()
+        return echo(request)
+
+    def seconds(flight):
+        if not thinking.is_set():
+            return 0
+        thinking.clear()
+        ticked.set()
+        return 1000
+
+    server.respond = think
+    clock(seconds)
+    run_plan(manifest(), [group(0, ())], Pipeline(url=server.openai_url), settings(out))
     assert endings(out) == {"g0/baseline": "finished"}
 
 
@@ -80,12 +112,15 @@ def test_the_clock_stops_for_a_queue_or_a_call_but_not_for_a_call_left_open():
     assert flight.seconds == 2
 
 
-def test_a_hung_run_with_side_effects_is_ended_once_with_its_children(out, log):
+def test_a_hung_run_with_side_effects_is_ended_once_with_its_children(
+    out, log, only_hangs_take_time
+):
     pipeline = SendsEmail(log, quirks={"g0/baseline": "hang_with_a_child"})
-    run_plan(manifest(), groups(1), pipeline, settings(out, time_limit=1))
+    run_plan(manifest(), groups(1), pipeline, settings(out))
     assert endings(out) == {"g0/baseline": "timed_out"}
+    assert pipeline.started() == ["g0/baseline"]
     [child] = pipeline.pids("child")
-    wait_until(lambda: has_ended(child), seconds=10)
+    wait_until(lambda: has_ended(child))
 
 
 @pytest.mark.parametrize(
@@ -102,3 +137,23 @@ def test_a_dead_process_is_blamed_on_the_run_that_dies_alone(out, quirk, ending,
     assert made["g0/lie101"].ending == "finished"
     assert (made["g0/lie900"].ending, made["g0/lie900"].error) == (ending, error)
     assert made["g0/lie900"].fault_event
+
+
+def test_a_report_that_arrives_after_its_worker_was_given_up_is_ignored(out, log, monkeypatch):
+    def start_and_lose(machine, deliver):
+        monkeypatch.setattr(ThisMachine, "start", start)
+
+        def overtaken(report):
+            if isinstance(report, Finished):
+                link.kill()
+                deliver(Exited(None))
+            if not isinstance(report, Exited):
+                deliver(report)
+
+        link = start(machine, overtaken)
+        return link
+
+    start, pipeline = ThisMachine.start, Pipeline(log)
+    monkeypatch.setattr(ThisMachine, "start", start_and_lose)
+    assert run_plan(manifest(), [group(0, ())], pipeline, settings(out)).made == 1
+    assert pipeline.started() == ["g0/baseline"] * 2

@@ -18,6 +18,7 @@ from tests.engine.builders import (
     endings,
     groups,
     has_ended,
+    holding_replies,
     manifest,
     scoreboard,
     settings,
@@ -37,7 +38,7 @@ def test_kill_9_at_random_moments(out, server, unbroken):
     arguments = (manifest(), groups(12), Pipeline(url=server.openai_url), config)
     for _ in range(5):
         target = len(server.requests) + chance.randint(1, 7)
-        with command(*arguments) as process:
+        with holding_replies(server, after=target + 1), command(*arguments) as process:
             wait_until(lambda target=target: len(server.requests) >= target)
             time.sleep(chance.uniform(0, 0.04))
             family = psutil.Process(process.pid).children(recursive=True)
@@ -53,11 +54,11 @@ def test_kill_9_at_random_moments(out, server, unbroken):
 
 def test_kill_9_ends_a_stuck_worker_and_its_child_and_frees_the_folder(out, log):
     pipeline = Pipeline(log, quirks={"g0/baseline": "hang_with_a_child"})
-    with command(manifest(), groups(1), pipeline, settings(out)):
+    with command(manifest(), groups(1), pipeline, settings(out, time_limit=3600)):
         wait_until(lambda: pipeline.pids("child"))
         with pytest.raises(UsageError, match="Another Sabot process is writing to"):
             run_plan(manifest(), groups(1), Pipeline(), settings(out, fresh=True))
-    wait_until(lambda: all(has_ended(pid) for _, pid in pipeline.notes()), seconds=20)
+    wait_until(lambda: all(has_ended(pid) for _, pid in pipeline.notes()))
     assert run_plan(manifest(), groups(1), Pipeline(), settings(out)).made == 3
 
 
@@ -65,8 +66,9 @@ def test_ctrl_c_saves_the_calls_in_flight(out, server, unbroken):
     server.delay = 0.4
     arguments = (manifest(), groups(12), Pipeline(url=server.openai_url), settings(out))
     with command(*arguments) as process:
-        wait_until(lambda: len(server.requests) > 12)
-        process.send_signal(signal.SIGINT)
+        with holding_replies(server, after=12):
+            wait_until(lambda: len(server.requests) > 12)
+            process.send_signal(signal.SIGINT)
         assert process.stdout.read() == b"Interrupted. Run the same command to resume.\n"
     server.delay = 0
     run_plan(*arguments)

@@ -1,13 +1,15 @@
+import errno
 import os
 
 import pytest
 
 from sabot.engine import run_plan
-from sabot.errors import UsageError
+from sabot.errors import IncompleteError, UsageError
 from sabot.models.settings import ModelSettings
 from sabot.trace import RunFolder
 from tests.engine.builders import (
     DiesOnImport,
+    LoadsOnlyOnce,
     Pipeline,
     SendsEmail,
     Unimportable,
@@ -131,6 +133,30 @@ def test_a_subject_that_cannot_run_stops_everything(out, subject, message):
     assert records(out) == {}
 
 
+def test_a_later_worker_that_cannot_load_leaves_runs_pending(out, log):
+    config = settings(out, isolation="fresh_process", concurrency=1)
+    summary = run_plan(manifest(), groups(1), LoadsOnlyOnce(log), config)
+    assert (summary.made, summary.pending) == (1, 2)
+    assert "exit code 7 while loading" in summary.stopped
+
+
+def test_a_full_temporary_folder_is_named(out, monkeypatch):
+    def no_room(**_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr("tempfile.mkdtemp", no_room)
+    with pytest.raises(IncompleteError, match="Cannot start a worker process: No space left"):
+        run_plan(manifest(), groups(1), Pipeline(), settings(out))
+
+
+@pytest.mark.parametrize("subject", [Unimportable(), DiesOnImport()])
+def test_no_key_reaches_a_message_about_loading(out, monkeypatch, subject):
+    monkeypatch.setenv("ONE_API_KEY", "Cannot import app")
+    monkeypatch.setenv("OTHER_API_KEY", "no such driver")
+    with pytest.raises(UsageError, match=r"\[masked\]"):
+        run_plan(manifest(), groups(1), subject, settings(out))
+
+
 def test_chosen_runs_are_made_again_in_another_folder_from_the_recording(out, tmp_path, server):
     pipeline, first = Pipeline(url=server.openai_url), settings(out)
     run_plan(manifest(), groups(2), pipeline, first)
@@ -145,12 +171,14 @@ def test_chosen_runs_are_made_again_in_another_folder_from_the_recording(out, tm
         run_plan(manifest(), groups(2), pipeline, again, only={"g1/lie90"})
 
 
-def test_no_secret_reaches_the_folder_even_from_a_run_that_was_killed(out, server):
+def test_no_secret_reaches_the_folder_even_from_a_run_that_was_killed(
+    out, log, server, only_hangs_take_time
+):
     key = os.urandom(12).hex()
     quirks = {"g0/lie101": "tell_secrets", "g0/lie900": "tell_secrets_and_hang"}
-    pipeline = Pipeline(url=server.openai_url, quirks=quirks, key=key)
+    pipeline = Pipeline(log, server.openai_url, quirks, key)
     plan = [group(0, details={"note": "sk-" + "b" * 30})]
-    run_plan(manifest(), plan, pipeline, settings(out, concurrency=1, time_limit=1.5))
+    run_plan(manifest(), plan, pipeline, settings(out, concurrency=1))
     for run_id in quirks:
         told = next(event for event in records(out)[run_id].events if event.name == "told")
         assert told.text == '[masked] and "[masked]"'
