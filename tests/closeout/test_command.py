@@ -70,6 +70,9 @@ def test_every_source_gives_the_same_finding(run, error, status):
     ("command", "content", "cause"),
     [
         ("scan --input missing", "", "Cannot read missing"),
+        ("scan --input f", '```json\n{"messages": []}\n```', "code fence before its JSON"),
+        ("scan --input f", '// exported\n[{"role": "user"}]', "a comment or a code fence"),
+        ("lint-rules f", "", "the file: Input should be"),
         ("scan --input f --category wrapup", "hi", "Did you mean 'wrap_up'"),
         ("scan --input f", '{"hook_event_name": "Stop", "last', "not valid JSON"),
         ("scan --input f", {"hook_event_name": "Stop", "stop_hook_active": "no"}, "should be bool"),

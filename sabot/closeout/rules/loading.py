@@ -127,7 +127,9 @@ def _read_pack(path: Path) -> dict[str, Any]:
     try:
         pack = _Pack.model_validate(_read_yaml(path))
     except ValidationError as error:
-        problems = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()[:5])
+        problems = (
+            f"{'.'.join(map(str, e['loc'])) or 'the file'}: {e['msg']}" for e in error.errors()[:5]
+        )
         raise UsageError(f"{path} is not a valid rule pack. {'; '.join(problems)}.") from error
     for rule in pack.rules:
         if isinstance(rule.examples, list):

@@ -19,6 +19,10 @@ from sabot.errors import UsageError
 _MESSAGE_KEYS = ("last_assistant_message", "closeout_text", "message", "text")
 _LIST_KEYS = ("messages", "traj")
 _LOOKS_LIKE_JSON = re.compile(r'\s*+(?:\{\s*+(?:["\'}]|\w++\s*+:|\Z)|\[\s*+[{\]])')
+_WRAPPER = re.compile(r"(?:\s*+(?:```|//|/\*|#)[^\n]*+\n)++")
+_RECORD_KEY = re.compile(
+    r'[\s\[]*+\{[^{]{0,400}?"(?:messages?|traj|role|hook_event_name|parentUuid|events)"\s*+:'
+)
 
 
 def read_input(source: str) -> list[Record] | HookEvent:
@@ -37,6 +41,12 @@ def parse_input(text: str, name: str) -> list[Record] | HookEvent:
     try:
         data = json.loads(text)
     except (ValueError, RecursionError) as error:
+        wrapped = _WRAPPER.match(text)
+        if wrapped and _RECORD_KEY.match(text, wrapped.end()):
+            # Read as a message, it would give a verdict on none of its calls.
+            raise UsageError(
+                f"{name} has a comment or a code fence before its JSON. Remove it."
+            ) from error
         if not _LOOKS_LIKE_JSON.match(text):
             return [_words_only(text)]
         if "Extra data" not in str(error):
