@@ -9,6 +9,7 @@ from sabot.engine import Settings, Summary, run_plan
 from sabot.errors import UsageError
 from sabot.models.settings import ModelSettings
 from sabot.trace import RunFolder
+from sabot.trace.fields import Json
 
 
 def replay_cells(folder: Path, ids: Collection[str], out: Path) -> Summary:
@@ -17,7 +18,7 @@ def replay_cells(folder: Path, ids: Collection[str], out: Path) -> Summary:
     manifest = source.manifest()
     if manifest.wave is None:
         raise UsageError(f"{folder} holds no wave. Give a folder that `sabot run` wrote.")
-    groups = [source.group(name) for name in sorted({id.rpartition("/")[0] for id in ids})]
+    groups = [source.group(name) for name in sorted({cell.rpartition("/")[0] for cell in ids})]
     selection = Selection(
         frameworks=[group.framework for group in groups],
         configs=[group.config for group in groups],
@@ -27,7 +28,7 @@ def replay_cells(folder: Path, ids: Collection[str], out: Path) -> Summary:
             cell.fault.operator for group in groups for cell in group.cells if cell.id in ids
         ],
     )
-    asked = manifest.details | {"model": manifest.details.get("model") or "local"}
+    asked: Json = manifest.details | {"model": manifest.details.get("model") or "local"}
     plan = plan_wave(WaveRequest(wave=manifest.wave, selection=selection, **asked))
     models = ModelSettings(
         routes=plan.routes, layers=(Settings(out=folder).recording,), replay_only=True
