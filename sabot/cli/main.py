@@ -1,5 +1,6 @@
 """The `sabot` command."""
 
+import io
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -43,6 +44,8 @@ def build_app() -> typer.Typer:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A model's text outruns any code page.
     try:
         build_app()(args=arguments, prog_name="sabot")
     except SabotError as error:
