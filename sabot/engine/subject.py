@@ -2,7 +2,7 @@
 
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, Protocol
 
 from sabot.trace import Ending, Fault, Group
 
@@ -43,7 +43,6 @@ class Subject(Protocol):
         """
 
 
-@runtime_checkable
 class HasSideEffects(Protocol):
     """A subject with runs that the engine must not start twice."""
 
@@ -52,4 +51,6 @@ class HasSideEffects(Protocol):
 
 
 def may_repeat(subject: Subject, job: Job) -> bool:
-    return not isinstance(subject, HasSideEffects) or subject.may_repeat(job)
+    # Checking against the protocol would cost as much as storing the run.
+    ask = getattr(subject, "may_repeat", None)
+    return ask is None or bool(ask(job))
