@@ -17,6 +17,7 @@ from sabot.engine.encoding import encode_masked
 from sabot.engine.execute import attached, attempt
 from sabot.engine.journal import JournaledRun
 from sabot.engine.messages import Answer, Failed, Finished, Question, Ready, Report, Start
+from sabot.engine.parsing import serialise_parsing
 from sabot.engine.reaper import kill_tree
 from sabot.engine.subject import Subject
 from sabot.errors import IncompleteError, SabotError, UsageError
@@ -138,6 +139,7 @@ def _failure(error: BaseException, doing: str) -> Failed:
 
 def main(scratch: str) -> NoReturn:
     channel = _Channel()
+    serialise_parsing()
     try:
         order = channel.next_order()
         subject = pickle.loads(order.subject)
