@@ -25,6 +25,8 @@ from sabot.engine.worker import main
 main(scratch)
 """
 _DEFAULT_ENVIRONMENT = {
+    # The SDKs otherwise build each reply class at its first use, where two threads can collide.
+    "DEFER_PYDANTIC_BUILD": "false",
     "OPENBLAS_NUM_THREADS": "1",
     "PYTHONHASHSEED": "0",  # A prompt built from a set must be the same request in every worker.
     "PYTHONIOENCODING": "utf-8:backslashreplace",
