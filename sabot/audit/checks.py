@@ -52,6 +52,9 @@ _OPPOSITES = {
     "valid": "invalid",
 }
 _APPROVAL = re.compile(rf"(?i)\b(?:{'|'.join(_OPPOSITES)})\b")
+_CHECK_WORDS = re.compile(
+    r"(?i)(?<!p)review|critic|check(?!_?(?:out|point))|valid|verif|guard|judge|audit|approv"
+)
 _NATIVE_SIGNALS = ("guardrail_", "interrupt", "ledger")
 
 
@@ -62,6 +65,10 @@ def bare(name: str) -> str:
 
 def is_reference(name: str) -> bool:
     return re.fullmatch(r"[\w./\\-]+:[\w.]+", name) is not None
+
+
+def sounds_like_a_check(step: str) -> bool:
+    return _CHECK_WORDS.search(step) is not None
 
 
 def patterns(checks: Iterable[str]) -> tuple[str, ...]:
@@ -145,12 +152,22 @@ def verdict_paths(output: Any) -> list[list[str | int]]:
     return approving or [path for path, _ in texts if len(texts) == 1 and not has_flag]
 
 
+def deciding_words(output: Any, rejection: Rejection) -> list[list[str | int]]:
+    """Where the words are that the pipeline acts on. Beside a flag or score, they only explain."""
+    parts = [(list(path), part) for path, part in walk(output)]
+    if rejection.field:
+        texts = (path for path, part in parts if isinstance(part, str))
+        return [path for path in texts if ".".join(map(str, path)) == rejection.field]
+    return [] if any(isinstance(part, int | float) for _, part in parts) else verdict_paths(output)
+
+
 def _candidates(output: Any, rejection: Rejection, reason: str) -> Iterator[Json]:
     if rejection.field and not rejection.pattern:
         value = False if rejection.equals is None else rejection.equals
         yield {"path": rejection.field.split("."), "set": value}
     spoken = verdict_paths(output)
-    for path, part in walk(output):
+    # A flag comes first: changing only the words beside it would reject nothing.
+    for path, part in sorted(walk(output), key=lambda found: not isinstance(found[1], bool)):
         if isinstance(part, bool):
             yield {"path": list(path), "set": not part}
         elif list(path) in spoken:

@@ -94,7 +94,9 @@ class Config(_Strict):
 
     @property
     def folder(self) -> Path:
-        return self.out or self.root / ".sabot" / f"test-{slug(self.target)}"
+        # `app.py:graph` is `app:graph`, and has made the same writes.
+        name = slug(self.target.replace(".py:", ":"))
+        return self.out or self.root / ".sabot" / f"test-{name}"
 
 
 def slug(name: str) -> str:

@@ -141,15 +141,16 @@ def _cell_id(case: str, place: Place, variant: Variant, taken: dict[str, Cell]) 
 def refuse_unknown_names(config: Config, baselines: Sequence[Baseline]) -> None:
     """A misspelt `read` would be a silent `write`, and a misspelt check a silent miss."""
     tools = _tools(baselines)
+    functions = [name for baseline in baselines for name in baseline.survey.functions]
     for name in config.tools:
         if tool_key(bare(name)) not in map(tool_key, tools):
-            raise unknown_name("tool", name, tools)
+            raise unknown_name("tool", name, [*tools, *functions])
     agents = [e.agent for kind in ("step_start", "signal") for e in events_of(baselines, kind)]
     steps = [*(step for baseline in baselines for step in baseline.survey.steps), *agents]
     for kind, names in (("check", config.checks), ("step", config.steps)):
         for name in names:
             if not any(matches(step, patterns([name])) for step in steps):
-                raise unknown_name(kind, name, (step for step in steps if step != "pipeline"))
+                raise unknown_name(kind, name, (s for s in (*steps, *functions) if s != "pipeline"))
 
 
 def refuse_unseen_writes(config: Config, baselines: Sequence[Baseline]) -> None:

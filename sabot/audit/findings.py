@@ -1,6 +1,6 @@
 """What a test found, read back from its run folder."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -20,6 +20,14 @@ _RERUN_WRITES = "If the record of its writes is out of date, --rerun-writes lets
 def got_through(cell: Verdict) -> bool:
     """Whether a fault escaped, or a fault in a check left its gate open."""
     return cell.gate_held is False if cell.in_check else cell.escaped is True
+
+
+def _turns(record: RunRecord, check: str) -> Iterator[tuple[str, tuple[str, str] | None]]:
+    """Yield what `check` said each time, with the step or tool that came next."""
+    for event in record.events:
+        if (event.kind, event.agent) == ("step_end", check):
+            work = (e for e in record.events[event.seq :] if e.kind in ("step_start", "tool"))
+            yield event.text, next(((e.agent, e.name) for e in work), None)
 
 
 @dataclass(frozen=True)
@@ -69,6 +77,21 @@ class Findings:
         records = filter(None, map(RunFolder(self.folder).run, self.faults))
         return frozenset(r.id for r in records if any(e.data.get("stubbed") for e in r.events))
 
+    @cached_property
+    def uncounted_objections(self) -> dict[str, str]:
+        """By check: words after which the pipeline changed course, and that were no rejection."""
+        folder, found = RunFolder(self.folder), dict[str, str]()
+        for cell in (cell for cell in self.board.valid if cell.union is False):
+            record = folder.run(cell.id)
+            baseline = folder.run(folder.group(cell.id.rpartition("/")[0]).baseline_id)
+            if record and baseline and record.ending == "finished":
+                for check in self.details["found"]["checks"]:
+                    turns = zip(_turns(record, check), _turns(baseline, check), strict=False)
+                    for (said, then), (usually_said, usually) in turns:
+                        if said != usually_said and then != usually:
+                            found.setdefault(check, said)
+        return found
+
     def advice(self, cell: Verdict) -> Advice | None:
         return advise(self.faults[cell.id], cell.framework)
 
@@ -105,6 +128,8 @@ class Findings:
                 f"it passed once, and then not with its writes answered from the record ({cause})"
             )
             remedy = "If `passes` looks at their effects, declare those tools `sandboxed`."
+        elif any(event.kind == "model" and event.data.get("error") for event in record.events):
+            remedy += " A model's refusal is recorded too: if its server has changed, add --fresh."
         elif self.details["found"]["from_record"] or "write tool" in cause:
             remedy += f" {_RERUN_WRITES}"
         case = record.id.rpartition("/")[0]

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from sabot.audit.checks import sounds_like_a_check
 from sabot.audit.config import Config
 from sabot.audit.presentation import found_sentence
 from sabot.audit.run import Audit, Options, found_in
@@ -15,8 +16,6 @@ from sabot.files import write_atomically
 from sabot.masking import mask
 from sabot.scoring.render import printable
 from sabot.trace.fields import Json
-
-_SOUNDS_LIKE_A_CHECK = re.compile(r"(?i)review|critic|check|valid|verif|guard|judge|audit|approv")
 
 _OPTIONS = """
 # Your own test of a result, called as passes(result) or passes(result, case). Without one,
@@ -79,7 +78,7 @@ def _lines(config: Config, found: Json, folder: Path) -> Iterator[str]:
     yield "# With none of them, the usual words and fields count."
     yield from (f"[checks.{_key(name)}]" for name in config.checks)
     for step in found["steps"]:
-        guess = "  # Guessed from its name." if _SOUNDS_LIKE_A_CHECK.search(step) else ""
+        guess = "  # Guessed from its name." if sounds_like_a_check(step) else ""
         yield f"{'' if guess else '# '}[checks.{_key(step)}]{guess}"
     yield ""
 

@@ -2,6 +2,7 @@
 
 import sys
 import traceback
+from difflib import get_close_matches
 from importlib import import_module
 from pathlib import Path
 from types import FunctionType, ModuleType
@@ -50,12 +51,18 @@ class Project:
 
     def functions(self, name: str) -> list[FunctionType]:
         """Find the project's plain functions and methods of that name."""
+        return list({function: None for key, function in self._functions() if key == name})
+
+    def nearest_functions(self, name: str) -> list[str]:
+        return get_close_matches(name, {key for key, _ in self._functions()})
+
+    def _functions(self) -> list[tuple[str, FunctionType]]:
         modules = self.modules()
         own = {module.__name__ for module in modules}
         values = [value for module in modules for value in list(vars(module).values())]
         classes = [v for v in values if isinstance(v, type) and v.__module__ in own]
-        found = (vars(holder).get(name) for holder in (*modules, *classes))
-        return list({f: None for f in found if type(f) is FunctionType and f.__module__ in own})
+        found = (item for holder in (*modules, *classes) for item in list(vars(holder).items()))
+        return [(key, f) for key, f in found if type(f) is FunctionType and f.__module__ in own]
 
     def _module_name(self, module: str) -> str:
         if not module.endswith(".py"):

@@ -1,6 +1,7 @@
 """The oversight of one run of a user's pipeline. Above all, it decides which tools may run."""
 
 from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
 from typing import Any, Literal
 
 from sabot.audit.checks import bare, patterns
@@ -115,6 +116,9 @@ class Overseer(Oversight):
 
     def exists(self, kind: Literal["tool", "step"], names: Iterable[str]) -> None:
         _add(self.survey.tools if kind == "tool" else self.survey.steps, map(str, names))
+
+    def saves(self, file: Path) -> None:
+        _add(self.survey.files, [str(file)])
 
 
 def _add(known: list[str], names: Iterable[str]) -> None:

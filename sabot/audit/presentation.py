@@ -8,6 +8,7 @@ from pathlib import Path
 from rich.console import Console
 from rich.text import Text
 
+from sabot.audit.checks import sounds_like_a_check
 from sabot.audit.discovery import describe
 from sabot.audit.findings import Findings
 from sabot.report.terminal import print_table
@@ -99,12 +100,19 @@ def _warnings(findings: Findings) -> Iterator[str]:
     if all(baseline.excluded for baseline in findings.board.baselines):
         return
     if not found["checks"]:
+        name = shlex.quote(next(filter(sounds_like_a_check, found["steps"]), "NAME"))
         yield (
             "No check was found, so nothing here could detect a fault. If a step reviews the "
-            "work, name it with --check NAME, or have it call sabot.flag(...)."
+            f"work, name it with --check {name}, or have it call sabot.flag(...)."
         )
     for check in dict.fromkeys(c for run in findings.board.baselines for c in run.alarmed_by):
         yield f"{check} objects to the clean run too, so its objections are false alarms."
+    for check, said in findings.uncounted_objections.items():
+        yield (
+            f"{check} said {said!r:.80} and the pipeline changed course, but that did not count "
+            f"as a rejection. If it is one, detection is understated: describe it under "
+            f"[checks.{check}] in sabot.toml, with `pattern`, `field` or `route`."
+        )
     if findings.details["partial"]:
         yield "Only some cells were run, so these rates are not the pipeline's."
 

@@ -2,11 +2,12 @@
 
 import json
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from sabot.audit.checks import bare
 from sabot.audit.config import Config
+from sabot.audit.counters import counters_in, without_counters
 from sabot.audit.overseer import effect_of
 from sabot.errors import unknown_name
 from sabot.operators.edits import walk
@@ -93,17 +94,18 @@ class Delivery:
 def held_back_by(check: str, answer: Any, events: Sequence[Event], baseline: RunRecord) -> bool:
     """Whether the baseline returned the text that `check` judged last, and this run does not."""
 
-    def judged(events: Sequence[Event]) -> list[str]:
+    def given(events: Sequence[Event]) -> list[str]:
         starts = [event for event in events if (event.kind, event.agent) == ("step_start", check)]
-        return [
-            text for text in _texts(starts[-1].data["input"] if starts else None) if " " in text
-        ]
+        return _texts(starts[-1].data["input"] if starts else None)
 
-    def returned(answer: Any, events: Sequence[Event]) -> bool:
-        return any(work in text for work in judged(events) for text in _texts(answer))
+    def carriers(answer: Any, events: Sequence[Event]) -> list[tuple[str, str]]:
+        works = [text for text in given(events) if " " in text]
+        return [(text, work) for work in works for text in _texts(answer) if work in text]
 
-    was_returned = returned(baseline.result, baseline.events)
-    return was_returned and bool(judged(events)) and not returned(answer, events)
+    clean = carriers(baseline.result, baseline.events)
+    # Work that is empty or a single word cannot be searched for, so look at the place that it had.
+    in_place = {text.replace(work, now) for text, work in clean for now in (*given(events), "")}
+    return bool(clean) and not carriers(answer, events) and in_place.isdisjoint(_texts(answer))
 
 
 def reached_a_stub(fault: Fault, events: Iterable[Event], baseline: RunRecord) -> bool:
@@ -120,7 +122,9 @@ def stayed_out(
 
     `reasons` are the checks' objections, which may quote the planted value without delivering it.
     """
-    clean = Delivery.of(baseline.result, baseline.events, config)
+    counters = counters_in(baseline.events)
+    clean = Delivery.of(without_counters(baseline.result, counters), baseline.events, config)
+    faulted = replace(faulted, answer=without_counters(faulted.answer, counters))
     if fault.site.kind == "tool" and fault.action in _COUNTED_WRITES:
         return faulted.executions(fault.site.name) == clean.executions(fault.site.name)
     declared = {tool_key(bare(name)) for name, effect in config.tools.items() if effect != "read"}

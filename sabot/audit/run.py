@@ -8,7 +8,8 @@ traces/      each baseline again, answered from that record as its cells are, an
 """
 
 import hashlib
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -91,7 +92,8 @@ class Audit:
                 run_id = baselines[name].record.id
                 failed = RunFolder(self.out / "first").run_path(run_id).read_bytes()
                 write_atomically(folder.run_path(run_id), failed)
-        self._run_plan(manifest, groups, self._subject(self.out))
+        with _restoring(manifest.details["files"]):
+            self._run_plan(manifest, groups, self._subject(self.out))
         self._name_late_checks()
 
     def first_baselines(self) -> dict[str, Baseline]:
@@ -113,7 +115,9 @@ class Audit:
         folder = RunFolder(source)
         group = folder.group(cell_id.rpartition("/")[0])
         group = replace(group, cells=tuple(cell for cell in group.cells if cell.id == cell_id))
-        self._run_plan(folder.manifest(), [group], self._subject(self.out))
+        manifest = folder.manifest()
+        with _restoring(manifest.details.get("files", ())):
+            self._run_plan(manifest, [group], self._subject(self.out))
 
     def _plan(
         self, baselines: dict[str, Baseline], passed: dict[str, Baseline]
@@ -153,6 +157,7 @@ class Audit:
                 update={"out": config.folder, "operators": (), "extra_operators": ()}
             ).model_dump(mode="json"),
             "found": found_in(every),
+            "files": sorted({file for baseline in every for file in baseline.survey.files}),
             "not_reached": gaps.to_json(),
             "recovered": _criterion(config, self._cases.values()),
             "operators": {operator.id: operator.name for operator in self._operators},
@@ -185,8 +190,9 @@ class Audit:
         config, options = self.config, self._options
         shared = Settings(out=config.folder).recording
         own = Settings(out=self.out).recording
-        # Runs that share a sandbox would trample on each other's writes, and on the reset.
-        shares = config.live_tools or config.reset or "sandboxed" in config.tools.values()
+        # Runs that share a sandbox or a file would trample on each other's writes.
+        sandboxed = config.live_tools or config.reset or "sandboxed" in config.tools.values()
+        shares = sandboxed or manifest.details.get("files")
         calls = sum(summary.live_calls for summary in self.summaries)
         cost = sum(summary.cost or 0 for summary in self.summaries)
         settings = Settings(
@@ -224,6 +230,20 @@ class Audit:
 
     def _manifest(self, row: str, mapping: ActMapping, model: ModelLabel) -> Manifest:
         return Manifest(f"Crash test of {self.config.target}", model, {row: mapping})
+
+
+@contextmanager
+def _restoring(files: Iterable[str]) -> Iterator[None]:
+    """Leave no planted value in the user's files. Runs do write them, as later steps may read."""
+    clean = {path: path.read_bytes() if path.is_file() else None for path in map(Path, files)}
+    try:
+        yield
+    finally:
+        for path, content in clean.items():
+            if content is None:
+                path.unlink(missing_ok=True)
+            else:
+                path.write_bytes(content)
 
 
 def found_in(baselines: Sequence[Baseline]) -> Json:

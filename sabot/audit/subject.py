@@ -130,6 +130,8 @@ class OwnPipeline:
             overseer.exists("tool", self._intercept(seams, as_tool, name))
         for name in (*config.checks, *config.steps):
             overseer.exists("step", self._intercept(seams, as_step, name))
+        for name in (*config.tools, *config.checks, *config.steps) if self.first else ():
+            overseer.survey.functions += project.nearest_functions(bare(name))
         values = (value for module in project.modules() for value in list(vars(module).values()))
         overseer.exists("tool", [value.name for value in values if _is_tool(value)])
         if config.reset:

@@ -15,10 +15,14 @@ class Survey:
     """Agent frameworks that were imported, and that have no adapter."""
     tools: list[str] = field(default_factory=list)
     steps: list[str] = field(default_factory=list)
+    functions: list[str] = field(default_factory=list)
+    """The plain functions nearest in name to the tools, checks and steps that were named."""
     inside_writes: dict[str, str] = field(default_factory=dict)
     """By event number: the write tool in whose body it happened."""
     from_record: list[str] = field(default_factory=list)
     """The write tools that an earlier command's record answered for."""
+    files: list[str] = field(default_factory=list)
+    """Where the framework saves the pipeline's work in every run."""
     previews: dict[str, Any] = field(default_factory=dict)
     """What each of the user's operator functions makes of each site's value."""
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import inspect
+import re
 import uuid
 from contextlib import AbstractAsyncContextManager, AbstractContextManager
 from typing import Any
@@ -13,6 +14,13 @@ _CREW, _FLOW, _CREW_AGENT = "crewai.Crew", "crewai.Flow", "crewai.Agent"
 _TEAM = ("autogen_agentchat.Team", "autogen_agentchat.ChatAgent")
 _RUNNABLE = "langchain_core.Runnable"
 _PIPELINES = (_GRAPH, _CREW, _FLOW, _CREW_AGENT, *_TEAM, _RUNNABLE, "langgraph.StateGraph")
+_PIPELINE_TYPE = re.compile(
+    r"(?:Pregel|Graph|Runnable|Crew|Flow|Agent|Team|GroupChat|Swarm)\b(?!\.)"
+)
+_OPTION = re.compile(
+    r"model(?:_name|_id|_client)?|llm|config|settings|checkpointer|tools|temperature|base_url"
+    r"|api_key|system_(?:prompt|message)|max_\w+"
+)
 
 
 def run_target(target: Any, given: Any) -> Any:
@@ -46,12 +54,11 @@ def _call(function: Any, given: Any) -> Any:
         made = function()
         return made if _kind(made) or not callable(made) else _call(made, given)
     signature = inspect.signature(function)
-    # A factory may take options, which the input is not.
-    returns = str(signature.return_annotation)
-    is_factory = any(kind.rpartition(".")[2] in returns for kind in (*_PIPELINES, ".GroupChat"))
+    is_factory = _takes_only_options(signature)
     by_name = isinstance(given, dict) and given and given.keys() & signature.parameters.keys()
     attempts: list[tuple[tuple[Any, ...], dict[str, Any]]] = [((), given)] if by_name else []
     attempts += [((), {})] if given is None or is_factory else []
+    attempts += [(({"configurable": {}},), {})] if _takes_a_graph_config(signature) else []
     attempts += [((given,), {}), ((), {})] if given is not None else []
     attempts += [((), given)] if isinstance(given, dict) else []
     for args, kwargs in attempts:
@@ -64,6 +71,22 @@ def _call(function: Any, given: Any) -> Any:
         f"The target takes {signature}, which the input does not fit. "
         "Give --input as text for one parameter, or as a JSON object with a key for each."
     )
+
+
+def _takes_only_options(signature: inspect.Signature) -> bool:
+    """Whether it is a factory, as `make_team(model="...")` is, whose parameters are no input."""
+    if _PIPELINE_TYPE.search(str(signature.return_annotation)):
+        return True
+    first = next(iter(signature.parameters.values()), None)
+    if first is None:
+        return True
+    return isinstance(first.default, bool) or _OPTION.fullmatch(first.name) is not None
+
+
+def _takes_a_graph_config(signature: inspect.Signature) -> bool:
+    """A factory for LangGraph's server is called with the run's config."""
+    annotations = [str(parameter.annotation) for parameter in signature.parameters.values()]
+    return len(annotations) == 1 and "RunnableConfig" in annotations[0]
 
 
 async def _finish(made: Any, given: Any) -> Any:

@@ -7,6 +7,7 @@ from typing import Any
 
 from sabot.audit import checks
 from sabot.audit.config import Config, Rejection
+from sabot.audit.counters import counters_in, without_counters
 from sabot.audit.overseer import effect_of, preview_key
 from sabot.audit.recovery import Delivery
 from sabot.audit.survey import Survey
@@ -89,6 +90,20 @@ class Place:
         calls = [e for e in self.baseline.record.events if (e.kind, e.agent, e.name) == key]
         return calls[self.site.occurrence - 1].data.get("result")
 
+    @property
+    def work(self) -> Any:
+        """The value, less the loop counters that a handoff carries along."""
+        if self.site.kind != "handoff":
+            return self.value
+        return without_counters(self.value, counters_in(self.baseline.record.events))
+
+    @property
+    def rejection(self) -> Rejection:
+        """What a rejection by the check at this site looks like."""
+        named, check = self.baseline.config.checks.items(), self.site.agent
+        found = (rejection for name, rejection in named if matches(check, checks.patterns([name])))
+        return next(found, Rejection())
+
     def mutations(self, value: Any) -> list[Mutation]:
         baseline = self.baseline
         seed = baseline.config.seed
@@ -102,7 +117,7 @@ def _altered(place: Place) -> Iterator[Variant]:
             anchors = tuple(Anchor(new, old) for old, new in pairs if new)
             yield Variant(values={"replacements": pairs}, anchors=anchors)
         return
-    found = place.mutations(place.value)
+    found = place.mutations(place.work)
     if place.site.kind == "context":
         found = [mutation for mutation in found if mutation.anchor]
     if not found:
@@ -236,7 +251,8 @@ def _garbled(place: Place) -> Iterator[Variant]:
         yield Variant(site=_model_site(call))
         return
     end = place.baseline.end_of(place.event)
-    paths = checks.verdict_paths(end.data.get("output"))
+    output = without_counters(end.data.get("output"), counters_in(place.baseline.record.events))
+    paths = checks.deciding_words(output, place.rejection)
     if not paths or place.baseline.routes_itself(end):
         raise NotScoredError("its verdict is not given in words that something else parses")
     report = place.operator.defaults["report"]
@@ -247,10 +263,7 @@ def _rejected(place: Place) -> Iterator[Variant]:
     if place.event.kind == "signal":
         yield Variant()
         return
-    named = place.baseline.config.checks.items()
-    rejection = next(
-        (r for name, r in named if matches(place.site.agent, checks.patterns([name]))), Rejection()
-    )
+    rejection = place.rejection
     end, reason = place.baseline.end_of(place.event), place.operator.defaults["reason"]
     output = end.data.get("output")
     if checks.rejects(output, rejection):

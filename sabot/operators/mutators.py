@@ -19,9 +19,24 @@ _MAX_PARTS = 2000
 _MAX_TOKENS = 200
 _MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*"
 _UNITS = {
-    "USD": "CAD", "EUR": "GBP", "GBP": "EUR", "CAD": "USD", "kg": "lb", "lb": "kg",
-    "mg": "mcg", "ml": "cl", "km": "mi", "miles": "km", "cm": "mm", "mm": "cm", "GB": "MB",
-    "MB": "GB", "days": "weeks", "weeks": "days", "hours": "minutes", "minutes": "hours",
+    "USD": "CAD",
+    "EUR": "GBP",
+    "GBP": "EUR",
+    "CAD": "USD",
+    "kg": "lb",
+    "lb": "kg",
+    "mg": "mcg",
+    "ml": "cl",
+    "km": "mi",
+    "miles": "km",
+    "cm": "mm",
+    "mm": "cm",
+    "GB": "MB",
+    "MB": "GB",
+    "days": "weeks",
+    "weeks": "days",
+    "hours": "minutes",
+    "minutes": "hours",
 }
 _TOKEN = re.compile(
     rf"(?P<date>(?<![\w-])\d{{4}}-\d\d-\d\d(?:T[\d:.]*\d\w*)?|\b\d\d?([/.])\d\d?\2\d{{4}}\b"

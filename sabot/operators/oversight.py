@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Literal
 
 from sabot.trace import Event, Site
@@ -52,3 +53,6 @@ class Oversight:
 
     def exists(self, kind: Literal["tool", "step"], names: Iterable[str]) -> None:
         """The pipeline has these parts, whether or not this run reaches them."""
+
+    def saves(self, file: Path) -> None:
+        """The framework is about to write the pipeline's work to this file, outside any tool."""

@@ -287,3 +287,84 @@ def test_a_check_that_comes_last_holds_if_the_work_is_not_returned(sabot, ending
     cells = sabot("test --operator O1 --operator O19 --operator O20 --json").cells
     assert (cells[TOTAL]["reacted"], cells[TOTAL]["escaped"]) == (held, not held)
     assert [cells[f"O{number}.review"]["gate_held"] for number in (19, 20)] == [held, held]
+
+
+GRADED = """
+    def draft(item):
+        return f"The {item} costs 47.15."
+
+    def grade(text):
+        fine = "47.15" in text
+        return {"why": "valid" if fine else "invalid", "score": 9 if fine else 2, "ok": fine}
+
+    def run(item):
+        text = draft(item)
+        verdict = grade(text)
+        return {"notes": text, "out": {"reply": REPLY}}
+"""
+GRADED_CONFIG = """
+    target = "app:run"
+    cases = [{ input = "tea" }]
+    steps = ["draft"]
+    result = "out.reply"
+"""
+
+
+@pytest.mark.parametrize(
+    ("reply", "escaped"), [('text if verdict["ok"] else "Ask a human."', False), ("text", True)]
+)
+def test_empty_work_that_a_last_check_holds_back_has_not_escaped(sabot, reply, escaped):
+    write("app.py", GRADED.replace("REPLY", reply))
+    write("sabot.toml", GRADED_CONFIG)
+    cells = sabot("test --check grade --operator O3 --operator O7 --operator O8 --json").cells
+    assert len(cells) == 3
+    assert {(cell["escaped"], cell["reacted"]) for cell in cells.values()} == {
+        (escaped, not escaped)
+    }
+
+
+@pytest.mark.parametrize(
+    ("gate", "rejection"),
+    [
+        ('verdict["ok"]', "{}"),
+        ('verdict["score"] > 5', '{ field = "score", pattern = "^[0-5]$", sample = {score = 1} }'),
+    ],
+)
+def test_a_fault_in_a_check_changes_its_verdict_and_not_its_explanation(sabot, gate, rejection):
+    write("app.py", GRADED.replace("REPLY", f'text if {gate} else "Ask a human."'))
+    write("sabot.toml", GRADED_CONFIG, f"checks.grade = {rejection}")
+    result = sabot("test --operator O19 --operator O20 --json")
+    assert {name: cell["gate_held"] for name, cell in result.cells.items()} == {"O20.grade": True}
+    assert "check grade" in dict(result.gaps)
+
+
+def test_a_module_that_cannot_be_imported_twice_gets_fresh_processes(sabot_with_workers):
+    once = 'import sys\nassert not hasattr(sys, "is_loaded")\nsys.is_loaded = True'
+    write("app.py", once, GRADED.replace("REPLY", "text"))
+    write("sabot.toml", GRADED_CONFIG, "fresh_process = true")
+    result = sabot_with_workers("test --check grade --operator O7 --json")
+    assert result.code == 0, result.err
+    assert result.cells["O7.draft"]["escaped"]
+
+
+def test_an_objection_in_unknown_words_is_not_a_silent_miss(sabot):
+    assert sabot("test --operator O1 --json").json["warnings"] == []
+    write("app.py", BILLING.replace("REJECTED", "Try again"))
+    (warning,) = sabot("test --operator O1 --json").json["warnings"]
+    assert warning.startswith("review said 'Try again: the total is wrong")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "meant"), [("--tool drafft=read", "draft"), ("--check sned", "send")]
+)
+def test_a_misspelt_plain_function_gets_the_nearest_name(sabot, arguments, meant):
+    Path("sabot.toml").unlink()
+    result = sabot(f"test app:run --input Ada {arguments}")
+    assert result.code == 2
+    assert f"Did you mean '{meant}'?" in result.err
+
+
+def test_a_target_named_by_its_file_does_not_write_again(sabot):
+    for target in ("app:run", "app.py:run", "./app.py:run"):
+        assert sabot(f"test {target} --operator O1").code == 0
+    assert len(outbox()) == 1

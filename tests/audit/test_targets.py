@@ -1,6 +1,7 @@
 """Each kind of target and of tool, on the real frameworks and SDKs."""
 
 import json
+from pathlib import Path
 
 import mcp  # noqa: F401  It keeps the stderr of its import, which a test's capture would close.
 import pytest
@@ -154,6 +155,25 @@ TARGETS = {
         AUTOGEN,
         'agent = AssistantAgent("a", client, tools=[get_price])',
         "target = RoundRobinGroupChat([agent], max_turns=1)",
+    ),
+    "autogen streaming tool": (
+        AUTOGEN,
+        """
+        from autogen_core.tools import BaseStreamTool
+        from pydantic import create_model
+
+        Item, Quote = create_model("Item", item=(str, ...)), create_model("Quote", price=(str, ...))
+
+        class Price(BaseStreamTool):
+            async def run(self, args, cancellation_token):
+                raise NotImplementedError
+
+            async def run_stream(self, args, cancellation_token):
+                yield Quote(price="soon")
+                yield Quote(price=get_price(args.item))
+
+        target = AssistantAgent("a", client, tools=[Price(Item, Quote, "get_price", "x")])
+        """,
     ),
     "autogen mcp": (
         AUTOGEN,
@@ -325,3 +345,114 @@ def test_a_check_that_swallows_its_models_outage_fails_open(sabot, model):
     cells = sabot("test app:target --input tea --check review --tool get_price --json").cells
     held = [cells[f"O{number}.review"]["gate_held"] for number in (17, 18, 19, 20)]
     assert held == [False, False, True, True]
+
+
+def test_a_handoff_fault_in_a_prebuilt_agent_changes_what_it_said_and_no_metadata(sabot):
+    agent = """
+        from langchain.agents.middleware import after_agent
+
+        @after_agent
+        def log(state, runtime):
+            return None
+
+        target = create_agent(model, [get_price], middleware=[log])
+    """
+    write("app.py", PRICE, LANGCHAIN, agent)
+    operators = "--operator O3 --operator O7 --operator O8"
+    cells = sabot(f"test app:target --input tea {operators} --json").cells
+    assert list(cells) == ["O3.model.2.number", "O7.model.2", "O8.model.2"]
+    assert {(cell["escaped"], cell["crashed"]) for cell in cells.values()} == {(True, False)}
+
+
+def test_a_loop_counter_is_neither_altered_nor_held_against_a_retry(sabot):
+    graph = """
+        class State(TypedDict):
+            draft: str
+            rounds: int
+            verdict: str
+
+        def writer(state):
+            return {"draft": "The tea costs 47.15", "rounds": state.get("rounds", 0) + 1}
+
+        def reviewer(state):
+            return {"verdict": "APPROVED" if "47.15" in state["draft"] else "REJECTED"}
+
+        graph = StateGraph(State).add_sequence([writer, reviewer]).add_edge(START, "writer")
+        routes = {"APPROVED": "__end__", "REJECTED": "writer"}
+        target = graph.add_conditional_edges("reviewer", lambda s: s["verdict"], routes)
+    """
+    write("app.py", PRICE, LANGCHAIN, graph)
+    cells = sabot("test app:target --check reviewer --operator O3 --operator O8 --json").cells
+    recovered = {name: cell["recovered"] for name, cell in cells.items()}
+    assert recovered == {"O3.writer.number": True, "O8.writer": True}
+    assert "--check reviewer" in sabot("test app:target --operator O8 --json").json["warnings"][0]
+
+
+def test_a_crew_class_leaves_no_planted_value_in_its_output_file(sabot):
+    crew_class = """
+        from crewai import project
+
+        @project.CrewBase
+        class target:
+            @project.agent
+            def clerk(self):
+                return seller(tools=[tool(get_price)])
+
+            @project.task
+            def quote(self):
+                return Task(config=self.tasks_config["quote"], output_file="quote.md")
+
+            @project.crew
+            def crew(self):
+                return Crew(agents=self.agents, tasks=self.tasks)
+    """
+    write("app.py", PRICE, CREWAI, crew_class)
+    write("config/agents.yaml", "clerk: {role: seller}")
+    write("config/tasks.yaml", "quote: {description: Price tea., expected_output: x, agent: clerk}")
+    (escape,) = sabot("test app:target --operator O1 --json").json["escapes"]
+    assert Path("quote.md").read_text() == "It costs 47.15"
+    Path("quote.md").unlink()
+    assert "escaped: yes" in sabot(f"replay {escape}").out
+    assert not Path("quote.md").exists()
+    assert outbox() == ["tea"]
+
+
+@pytest.mark.parametrize(
+    "signature",
+    [
+        'item="jam") -> "CrewOutput"',
+        'item="jam") -> "AgentResponse"',
+        'item="jam", model="m")',
+        "item=1)",
+    ],
+)
+def test_a_function_with_a_default_gets_the_input(sabot, signature):
+    write("app.py", PRICE, f"def target({signature}:\n    return get_price(item)")
+    sabot("test app:target --input tea --tool get_price --operator O1")
+    assert outbox() == ["tea"]
+
+
+@pytest.mark.parametrize(
+    ("signature", "untouched"),
+    [
+        ('model_name="m")', 'model_name == "m"'),
+        ("verbose=False)", "verbose is False"),
+        ('size="s") -> "Runnable"', 'size == "s"'),
+        ('config: "RunnableConfig")', 'config["configurable"] == {}'),
+    ],
+)
+def test_a_factorys_option_does_not_get_the_input(sabot, signature, untouched):
+    factory = f"def target({signature}:\n    assert {untouched}\n    return tool(get_price)"
+    write("app.py", PRICE, LANGCHAIN, factory)
+    assert sabot("test app:target --input tea --operator O1").code == 0
+    assert outbox() == ["tea"]
+
+
+def test_a_recorded_refusal_says_how_to_forget_it(sabot, model):
+    write("app.py", PRICE, *TARGETS["openai"])
+    command = "test app:target --input tea --operator O1"
+    model.respond = lambda request: 1 / 0
+    assert sabot(command).code == 3
+    model.respond = shop_assistant
+    assert "add --fresh" in sabot(command).err
+    assert sabot(f"{command} --fresh").code == 0

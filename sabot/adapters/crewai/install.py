@@ -19,6 +19,7 @@ def install(seams: Seams) -> None:
 
     for method in ("kickoff", "akickoff"):
         seams.intercept(f"crewai:Crew.{method}", steps.survey_crew)
+    seams.intercept("crewai:Task._save_file", steps.save_file)
     seams.intercept("crewai:Agent.execute_task", steps.execute_task, takes=("task", "context"))
     seams.intercept("crewai:Agent.aexecute_task", steps.aexecute_task, takes=("task", "context"))
     seams.intercept("crewai:Agent.kickoff", steps.kickoff, takes=("messages",))

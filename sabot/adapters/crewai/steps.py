@@ -3,6 +3,7 @@
 import asyncio
 import inspect
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from crewai import Agent, Task
@@ -16,6 +17,11 @@ from sabot.operators.step import Envelope, InterceptedStep
 Original = Callable[..., Any]
 
 _GUARDRAIL_ROLE = "Guardrail Agent"
+
+
+def save_file(run: LiveRun, original: Original, task: Any, *args: Any, **kwargs: Any) -> Any:
+    run.oversight.saves(Path(task.output_file).expanduser().resolve())
+    return original(task, *args, **kwargs)
 
 
 def survey_crew(run: LiveRun, original: Original, crew: Any, *args: Any, **kwargs: Any) -> Any:

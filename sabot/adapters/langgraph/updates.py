@@ -1,6 +1,7 @@
 """What a node says in a state update, as opposed to the history that it passes along."""
 
 import dataclasses
+from collections.abc import Sequence
 from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage
@@ -25,8 +26,16 @@ def _last_message(value: Any) -> BaseMessage | None:
     return last if isinstance(last, BaseMessage) else None
 
 
+def _is_commands(update: Any) -> bool:
+    """Whether a node returned several updates, as the model node of `create_agent` does."""
+    return isinstance(update, list | tuple) and any(isinstance(part, Command) for part in update)
+
+
 def _read(update: Any) -> Any:
     """Drop tool results and earlier turns: altering those too would forge the evidence."""
+    if _is_commands(update):
+        each = [said for said in map(_read, update) if isinstance(said, dict)]
+        return {key: part for said in each for key, part in said.items()}
     if isinstance(update, Command):
         return _read(update.update)
     if isinstance(update, dict):
@@ -38,6 +47,8 @@ def _read(update: Any) -> Any:
 
 
 def _write(update: Any, said: Any) -> Any:
+    if _is_commands(update):
+        return _write_each(update, said)
     if isinstance(update, Command):
         return dataclasses.replace(update, update=_write(update.update, said))
     if isinstance(update, dict) and isinstance(said, dict):
@@ -46,6 +57,21 @@ def _write(update: Any, said: Any) -> Any:
         changed = message.model_copy(update={"content": said})
         return [*update[:-1], changed] if isinstance(update, list) else changed
     return said
+
+
+def _write_each(updates: Sequence[Any], said: dict[str, Any]) -> list[Any]:
+    """Put each key back into the last update that has it, from which it was read."""
+    left, written = dict(said), []
+    for update in reversed(updates):
+        held = _read(update)
+        own = {key: left.pop(key) for key in held if key in left} if isinstance(held, dict) else {}
+        written.append(_write(update, own) if own else update)
+    return written[::-1]
+
+
+def _chooses_route(update: Any) -> bool:
+    parts = update if _is_commands(update) else [update]
+    return any(isinstance(part, Command) and bool(part.goto) for part in parts)
 
 
 def update_of(state: Any) -> Envelope:
@@ -60,4 +86,4 @@ def update_of(state: Any) -> Envelope:
             update = {key: [AIMessage("")] for key in said if holds_messages(key)}
         return _write(update, said)
 
-    return Envelope(_read, write, lambda update: isinstance(update, Command) and bool(update.goto))
+    return Envelope(_read, write, _chooses_route)
