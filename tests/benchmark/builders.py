@@ -1,14 +1,13 @@
 from functools import partial
 from importlib import import_module
 
-from sabot.models.loopback import LoopbackServer
-
 from sabot.benchmark import scripted
 from sabot.benchmark.matrix import Selection
 from sabot.benchmark.pipelines.setup import Setup
 from sabot.benchmark.plan import WaveRequest, plan_wave
 from sabot.benchmark.tasks import make_instance
 from sabot.engine import Job, Settings, run_here
+from sabot.models.loopback import LoopbackServer
 from sabot.models.settings import ModelSettings
 from sabot.models.spec import parse_model
 

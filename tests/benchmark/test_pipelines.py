@@ -1,13 +1,13 @@
 """The reference pipelines, on the real frameworks and SDKs."""
 
 import pytest
-from sabot.models.loopback import LoopbackServer
 
 from sabot.adapters.catalogue import load_adapter
 from sabot.benchmark import prompts, scripted
 from sabot.benchmark.pipelines.setup import ANSWER_KEY
 from sabot.benchmark.pipelines.store import Store
 from sabot.models.chat import ChatReply
+from sabot.models.loopback import LoopbackServer
 from sabot.scoring.acts import find_acts
 from sabot.trace import Event
 from tests.benchmark.builders import (
