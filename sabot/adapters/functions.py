@@ -74,10 +74,14 @@ def _reroute(seams: Seams, given: Any, hook: Hook) -> None:
         awaited="await " if is_async else "",
     )
     exec(source, scope := dict[str, Any]())
+    # `inspect.getsource` must still find it: CrewAI asks for the source of every guardrail.
+    detour = scope["outer"](*code.co_freevars).__code__.replace(
+        co_filename=code.co_filename, co_firstlineno=code.co_firstlineno
+    )
     seams.replace(function, "__signature__", inspect.signature(function))
     for name, value in (
         ("__kwdefaults__", {"_sabot_route": route}),
-        ("__code__", scope["outer"](*code.co_freevars).__code__),
+        ("__code__", detour),
     ):
         seams.callback(setattr, function, name, getattr(function, name))
         setattr(function, name, value)

@@ -1,6 +1,7 @@
 """Whether a run came out right, when its owner has not said how to tell."""
 
 import json
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -18,6 +19,8 @@ from sabot.trace import Event, Fault, RunRecord
 from sabot.trace.tokens import quotes
 
 _COUNTED_WRITES = ("skip", "repeat", "raise_after")
+_SIGN_OFF = re.compile(r"\W*(?:(?:APPROVED?|TERMINATE|LGTM)\W*)+", re.IGNORECASE)
+"""A message that only ends a conversation, and so is not what the conversation delivers."""
 
 
 def answer_in(result: Any, events: Sequence[Event], is_check: Callable[[str], bool]) -> Any:
@@ -33,7 +36,11 @@ def answer_in(result: Any, events: Sequence[Event], is_check: Callable[[str], bo
 
     def last_said(contents: Iterable[Any]) -> Any:
         said = [to_plain(content) for content in contents]
-        return next((s for s in reversed(said) if not (isinstance(s, str) and s in remarks)), None)
+        work = [s for s in said if not (isinstance(s, str) and s in remarks)]
+        # With only a task before it, the word is the answer.
+        while len(work) > 2 and isinstance(work[-1], str) and _SIGN_OFF.fullmatch(work[-1]):
+            work.pop()
+        return work[-1] if work else None
 
     def reduced(value: Any) -> Any:
         package = type(value).__module__.partition(".")[0]

@@ -456,3 +456,30 @@ def test_a_recorded_refusal_says_how_to_forget_it(sabot, model):
     model.respond = shop_assistant
     assert "add --fresh" in sabot(command).err
     assert sabot(f"{command} --fresh").code == 0
+
+
+def test_a_guardrail_may_also_be_named_as_a_check(sabot):
+    guarded = """
+        def priced(output):
+            return "47.15" in output.raw, output.raw
+
+        target = crew(seller(tools=[tool(get_price)]))
+        target.tasks[0] = Task(
+            description="Price tea.", expected_output="x", agent=target.agents[0], guardrail=priced
+        )
+    """
+    write("app.py", PRICE, CREWAI, guarded)
+    result = sabot("test app:target --check priced --operator O1 --operator O17 --json")
+    assert result.code == 0, result.err
+    assert result.cells["O1.seller.get_price.number"]["detected_by"] == ["priced"]
+    assert result.cells["O17.priced"]["gate_held"]
+
+
+def test_a_bare_sign_off_does_not_hide_what_a_team_delivered(sabot, model):
+    model.respond = lambda r: shop_assistant(r) if r.tools else ChatReply(text="APPROVE.")
+    team = """
+        agents = [AssistantAgent("a", client, tools=[get_price]), AssistantAgent("b", client)]
+        target = RoundRobinGroupChat(agents, max_turns=2)
+    """
+    write("app.py", PRICE, AUTOGEN, team)
+    assert len(sabot("test app:target --input tea --operator O1 --json").json["escapes"]) == 1
