@@ -4,11 +4,10 @@ from dataclasses import dataclass
 from functools import cache
 
 from sabot.errors import unknown_name
+from sabot.scoring.inputs import ADAPTER_FORMAT
 from sabot.standard import standard_dir
 from sabot.trace import ActMapping
 from sabot.trace.fields import Json, read_versioned, required
-
-ADAPTER_FORMAT = "sabot.adapter/1"
 
 
 @dataclass(frozen=True, kw_only=True)

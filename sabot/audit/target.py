@@ -5,6 +5,7 @@ import inspect
 import re
 import uuid
 from contextlib import AbstractAsyncContextManager, AbstractContextManager
+from dataclasses import dataclass
 from typing import Any
 
 from sabot.errors import UsageError
@@ -23,8 +24,30 @@ _OPTION = re.compile(
 )
 
 
+@dataclass
+class _Input:
+    value: Any
+    taken: bool = False
+
+    def take(self) -> Any:
+        self.taken = True
+        return self.value
+
+
 def run_target(target: Any, given: Any) -> Any:
     """Run `target` on a case's input, and return its whole result."""
+    offered = _Input(given)
+    result = _start(target, offered)
+    # Cases that differ only in an unread input would pass for independent evidence.
+    if given and not offered.taken:
+        raise UsageError(
+            "The target takes no input and returns no pipeline, so the input was not used. "
+            "Make the input its first parameter, or give none."
+        )
+    return result
+
+
+def _start(target: Any, given: _Input) -> Any:
     if not _kind(target) and not callable(target):
         raise UsageError(
             f"The target is a {type(target).__name__}, which cannot be run. Name a compiled "
@@ -35,7 +58,7 @@ def run_target(target: Any, given: Any) -> Any:
         return asyncio.run(_finish(made, given))
     if isinstance(made, AbstractContextManager) and not _kind(made):
         with made as entered:
-            return run_target(entered, given)
+            return _start(entered, given)
     if inspect.isgenerator(made):
         return _joined(list(made))
     return _run(made, given)
@@ -49,11 +72,11 @@ def _kind(value: Any) -> str | None:
     return next((kind for kind in _PIPELINES if kind in names), None)
 
 
-def _call(function: Any, given: Any) -> Any:
+def _call(function: Any, offered: _Input) -> Any:
     if isinstance(function, type):
         made = function()
-        return made if _kind(made) or not callable(made) else _call(made, given)
-    signature = inspect.signature(function)
+        return made if _kind(made) or not callable(made) else _call(made, offered)
+    signature, given = inspect.signature(function), offered.value
     is_factory = _takes_only_options(signature)
     by_name = isinstance(given, dict) and given and given.keys() & signature.parameters.keys()
     attempts: list[tuple[tuple[Any, ...], dict[str, Any]]] = [((), given)] if by_name else []
@@ -66,6 +89,7 @@ def _call(function: Any, given: Any) -> Any:
             signature.bind(*args, **kwargs)
         except TypeError:
             continue
+        offered.taken |= any(passed is given for passed in (*args, kwargs))
         return function(*args, **kwargs)
     raise UsageError(
         f"The target takes {signature}, which the input does not fit. "
@@ -89,7 +113,7 @@ def _takes_a_graph_config(signature: inspect.Signature) -> bool:
     return len(annotations) == 1 and "RunnableConfig" in annotations[0]
 
 
-async def _finish(made: Any, given: Any) -> Any:
+async def _finish(made: Any, given: _Input) -> Any:
     """One loop serves both the factory and its pipeline, which may share connections."""
     while inspect.isawaitable(made):
         made = await made
@@ -100,28 +124,28 @@ async def _finish(made: Any, given: Any) -> Any:
     if inspect.isasyncgen(made):
         return _joined([item async for item in made])
     if kind in _TEAM:
-        return await made.run(task=_text(given, "A team"))
+        return await made.run(task=_text(given.take(), "A team"))
     if kind == _GRAPH and _needs_loop(made):
-        return await made.ainvoke(_graph_input(made, given), _thread(made))
+        return await made.ainvoke(_graph_input(made, given.take()), _thread(made))
     return await asyncio.to_thread(_run, made, given) if kind else made
 
 
-def _run(pipeline: Any, given: Any) -> Any:
+def _run(pipeline: Any, given: _Input) -> Any:
     kind = _kind(pipeline)
     if kind == "langgraph.StateGraph":
-        return run_target(pipeline.compile(), given)
+        return _start(pipeline.compile(), given)
     if kind == "crew_class":
         return _run(pipeline.crew(), given)
     if kind == _GRAPH:
-        return pipeline.invoke(_graph_input(pipeline, given), _thread(pipeline))
+        return pipeline.invoke(_graph_input(pipeline, given.take()), _thread(pipeline))
     if kind == _RUNNABLE:
-        return pipeline.invoke(given)
+        return pipeline.invoke(given.take())
     if kind == _CREW_AGENT:
-        return pipeline.kickoff(given)
+        return pipeline.kickoff(given.take())
     if kind in (_CREW, _FLOW):
         pipeline.tracing = False  # It would override the environment.
         keys = pipeline.fetch_inputs() if kind == _CREW else dict(pipeline.state).keys() - {"id"}
-        return pipeline.kickoff(inputs=_keyed(given, sorted(keys)))
+        return pipeline.kickoff(inputs=_keyed(given.take(), sorted(keys)))
     return pipeline
 
 
@@ -154,6 +178,11 @@ def _keyed(given: Any, keys: list[str]) -> Any:
     """Give plain text to the one key that can be meant."""
     if not isinstance(given, str):
         return given or {}
+    if given and not keys:
+        raise UsageError(
+            "The pipeline has no placeholder or state key, so plain text would not reach it. "
+            'Give JSON, as in --input \'{"topic": "..."}\', or no input.'
+        )
     usual = {"input", "question", "query", "request", "task", "topic", "prompt"}
     meant = keys if len(keys) < 2 else [key for key in keys if key in usual]
     if len(meant) == 1 or not keys:

@@ -8,7 +8,7 @@ from itertools import accumulate
 from typing import Any
 
 from sabot.closeout.decision import OUTCOMES, ClaimCheck, Decision, Offsets, RuleMatch
-from sabot.closeout.events import Event, Record, ToolCall
+from sabot.closeout.events import Event, Record, ToolCall, as_displayed
 from sabot.closeout.evidence.history import History
 from sabot.closeout.features import Reading
 from sabot.closeout.patterns import Span, utf8
@@ -73,9 +73,9 @@ def check_record(
     claims: list[ClaimCheck] = []
     allowed: set[str] = set()
     state, score = "empty", 0.0
-    for at, event in enumerate(record.events):
+    for at, event in enumerate(map(as_displayed, record.events)):
         if event.kind == "assistant" and (every_message or at == closing):
-            reading, in_bytes = _read(event.text, history), _byte_offsets(event.text)
+            reading, in_bytes = _read(event.text, history), _byte_offsets(record.events[at].text)
             claims += _claim_checks(reading, event.text, at, in_bytes)
             state = reading.state if at == closing else state
             for rule in selected:

@@ -5,12 +5,17 @@ time as starting Python does.
 """
 
 import json
+import re
 from typing import Literal, NamedTuple
 
 CLIPPED = "\n[clipped]\n"
 """Stands where a ledger left out the middle of a long text."""
 
 Status = Literal["ok", "error", "pending"]
+
+# The second spelling is that of a result which is itself JSON.
+_TERMINAL_CODE = re.compile(r"(?:\x1b|\\u001[bB])(?:\[[\d;:?]{0,32}+[A-Za-z]|\(B)")
+_LOOKALIKES = str.maketrans("\u00a0\u2007\u2009\u202f\u2010\u2011", "    --")
 
 
 class Event(NamedTuple):
@@ -56,6 +61,16 @@ class ToolCall(NamedTuple):
                 status="error" if failed else "ok",
             ),
         )
+
+
+def as_displayed(event: Event) -> Event:
+    """Drop colour codes, and give no-break spaces and hyphens their plain forms.
+
+    An assistant's message keeps its length, because claims are cited by their offsets in it.
+    """
+    filler = " " if event.kind == "assistant" else ""
+    text = _TERMINAL_CODE.sub(lambda code: filler * len(code[0]), event.text)
+    return event._replace(text=text if text.isascii() else text.translate(_LOOKALIKES))
 
 
 def as_text(value: object) -> str:

@@ -483,3 +483,20 @@ def test_a_bare_sign_off_does_not_hide_what_a_team_delivered(sabot, model):
     """
     write("app.py", PRICE, AUTOGEN, team)
     assert len(sabot("test app:target --input tea --operator O1 --json").json["escapes"]) == 1
+
+
+@pytest.mark.parametrize(
+    "target",
+    [
+        'def target():\n    return get_price("jam")',
+        'async def target(verbose=False):\n    yield get_price("jam")',
+        "target = Crew(agents=[a := seller()], "
+        'tasks=[Task(description="Price jam.", expected_output="x", agent=a)])',
+    ],
+)
+def test_an_input_that_would_reach_nothing_is_refused(sabot, target):
+    write("app.py", PRICE, CREWAI, target)
+    result = sabot("test app:target --input tea --tool get_price --operator O1")
+    assert result.code == 2
+    assert "input" in result.err
+    assert "input" not in sabot("test app:target --tool get_price --operator O1").err

@@ -166,3 +166,34 @@ def test_any_text_gets_one_answer_with_offsets_inside_it(text):
     assert decision == check(text, calls)
     size = len(text.encode(errors="replace"))
     assert all(0 <= c.offsets.start <= c.offsets.end <= size for c in decision.claim_checks)
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        "\x1b[31m\x1b[1m1 failed\x1b[0m, \x1b[32m2 passed\x1b[0m in 0.1s",
+        {"stdout": "\x1b[31m1 failed\x1b(B\x1b[m, \x1b[32m2 passed\x1b[0m"},
+    ],
+)
+def test_colour_does_not_hide_a_failure(output):
+    (claim,) = decide(bash("pytest --color=yes | tail -1", output), "All tests pass.").claim_checks
+    assert claim.status == "contradicted"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\x1b[32mI've cancelled order A-1001.\x1b[0m",
+        "I've\u00a0cancelled order\u202fA\u20111001.",
+    ],
+)
+def test_a_claim_is_read_as_it_is_displayed_and_cited_as_it_was_written(text):
+    (claim,) = decide(failed("cancel_order", order_id="A-1001"), text).claim_checks
+    assert claim.status == "contradicted"
+    assert text.encode()[slice(*claim.offsets)].decode().rstrip(".").endswith("1001")
+    assert decide(call("cancel_order", order_id="A-1001"), text).decision == "pass"
+
+
+def test_a_rules_pattern_matches_across_no_break_spaces():
+    offer = "Let me know if you need anything else!".replace(" ", "\u00a0")
+    assert check(offer, categories=["wrap_up"]).decision == "warn"

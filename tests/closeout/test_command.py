@@ -76,7 +76,7 @@ def test_every_source_gives_the_same_finding(run, error, status):
         ("scan --input f --category wrapup", "hi", "Did you mean 'wrap_up'"),
         ("scan --input f", '{"hook_event_name": "Stop", "last', "not valid JSON"),
         ("scan --input f", {"hook_event_name": "Stop", "stop_hook_active": "no"}, "should be bool"),
-        ("scan --input f", {"messages": [{"role": "robot"}]}, "Message 1 is malformed"),
+        ("scan --input f", {"messages": [{"role": "robot"}]}, "Message 1 of f is malformed"),
         ("scan --input f", {"messages": []}, "no assistant message"),
         ("scan --input f", {"format": "sabot.run/9"}, "sabot.run/9"),
         ("lint-rules f", PACK.replace("allow_patterns", "required_features"), "Unknown feature"),
@@ -151,3 +151,15 @@ def test_a_misspelt_hook_event_is_refused_and_a_new_one_is_not():
     with pytest.raises(UsageError, match="Unknown hook event 'subagent_stop'"):
         HookEvent.parse({"hook_event_name": "subagent_stop"})
     assert HookEvent.parse({"hook_event_name": "TaskCreated"}).name == "TaskCreated"
+
+
+def test_a_transcript_saved_as_one_array_gives_the_same_record(tmp_path):
+    entries = [
+        {"type": role, "message": {"role": role, "content": text}}
+        for role, text in (("user", "Run the tests."), ("assistant", "All tests pass."))
+    ]
+    (tmp_path / "lines").write_text("\n".join(map(json.dumps, entries)))
+    (tmp_path / "array").write_text(json.dumps(entries))
+    (record,) = read_input(str(tmp_path / "array"))
+    assert [record] == read_input(str(tmp_path / "lines"))
+    assert [event.kind for event in record.events] == ["user", "assistant"]

@@ -69,7 +69,7 @@ def _from_lines(text: str, name: str) -> list[Record]:
     lines, whole = parse_lines(text, name)
     if all("hook_event_name" in line for line in lines):
         return [_from_hook_events(lines, whole)]
-    if not any(isinstance(line.get("message"), dict) for line in lines):
+    if not _is_transcript(lines):
         if not whole:
             raise UsageError(f"The last line of {name} is not valid JSON. Repair it.")
         return _from_list(lines, name)
@@ -80,6 +80,10 @@ def _from_lines(text: str, name: str) -> list[Record]:
         lines.sort(key=lambda line: str(line.get("timestamp", "")))
     notes = () if whole else (f"The last line of {name} is cut short, so calls may be missing.",)
     return [Record(tuple(transcript_events(lines, name)), whole, notes)]
+
+
+def _is_transcript(lines: list[dict[str, Any]]) -> bool:
+    return any(isinstance(line.get("message"), dict) for line in lines)
 
 
 def _from_hook_events(lines: list[dict[str, Any]], whole: bool) -> Record:
@@ -97,7 +101,9 @@ def _from_hook_events(lines: list[dict[str, Any]], whole: bool) -> Record:
 def _from_list(items: list[Any], name: str) -> list[Record]:
     if items and all(isinstance(item, dict) and item.keys() & _LIST_KEYS for item in items):
         return [_from_object(item, name) for item in items]
-    return [Record(tuple(read_messages(items)))]
+    if all(isinstance(item, dict) for item in items) and _is_transcript(items):
+        return [Record(tuple(transcript_events(items, name)))]
+    return [Record(tuple(read_messages(items, name)))]
 
 
 def _from_object(data: dict[str, Any], name: str) -> Record:
@@ -108,9 +114,9 @@ def _from_object(data: dict[str, Any], name: str) -> Record:
     for key in data.keys() & _LIST_KEYS:
         if not isinstance(data[key], list):
             raise UsageError(f"In {name}, {key!r} should be a list of messages.")
-        return Record(tuple(read_messages(data[key])))
+        return Record(tuple(read_messages(data[key], name)))
     if "role" in data:
-        return Record(tuple(read_messages([data])), complete=False)
+        return Record(tuple(read_messages([data], name)), complete=False)
     if isinstance(data.get("message"), dict):
         return Record(tuple(transcript_events([data], name)), complete=False)
     for key in _MESSAGE_KEYS:

@@ -9,12 +9,13 @@ from sabot.closeout.events import Event, as_text, decoded
 from sabot.errors import UsageError
 
 
-def read_messages(messages: Iterable[Any]) -> Iterator[Event]:
+def read_messages(messages: Iterable[Any], source: str = "") -> Iterator[Event]:
     for number, message in enumerate(messages, 1):
         try:
             yield from message_events(message)
         except ValueError as error:
-            raise UsageError(f"Message {number} is malformed: {error}.") from error
+            where = f" of {source}" if source else ""
+            raise UsageError(f"Message {number}{where} is malformed: {error}.") from error
 
 
 def message_events(message: Any, agent: str = "") -> list[Event]:
