@@ -1,12 +1,13 @@
 """Refusing work that rests on an older revision."""
 
+import json
 import re
 from collections.abc import Callable
 from datetime import date
 from typing import Any, Unpack
 
 from sabot.guards._guard import Finding, Guard, Policy, resolved
-from sabot.guards._work import Work
+from sabot.guards._work import Work, as_text
 
 _REVISION = re.compile(
     r"""\b(?:revision|rev|version)["'*`.:=#\s]{0,8}v?(\d{1,18}(?:\.\d{1,18}){0,5})(?![\d-])""",
@@ -37,7 +38,7 @@ def freshness(
     since: Callable[[], Any] | None = None,
     **policy: Unpack[Policy],
 ) -> Guard:
-    """The result must state the revision that it used, and none of its sources may be newer.
+    """The result must state the revision that it used, which must be its sources' newest.
 
     `revision` reads a revision or a date from a text, and gives None where there is none. With
     `since`, which looks up the oldest one that is acceptable, the sources must be that recent
@@ -46,7 +47,8 @@ def freshness(
 
     def examine(work: Work) -> Finding:
         used = revision(work.text)
-        carried = [found for found in map(revision, work.sources) if found is not None]
+        documents = (document for source in work.sources for document in _documents(source))
+        carried = [found for found in map(revision, documents) if found is not None]
         oldest = resolved(since()) if since else None
         if revision is revision_in and isinstance(oldest, int | str):
             oldest = _numbered(str(oldest))
@@ -57,6 +59,15 @@ def freshness(
     return Guard(**(Policy(name="freshness") | policy), examine=examine)
 
 
+def _documents(source: str) -> list[str]:
+    """A search returns several documents as one result, each with a revision of its own."""
+    try:
+        decoded = json.loads(source)
+    except (ValueError, RecursionError):
+        return [source]
+    return list(map(as_text, decoded)) if isinstance(decoded, list) else [source]
+
+
 def _staleness(used: Any, newest: Any, oldest: Any) -> str | None:
     if newest is None:
         return "No source carries a revision."
@@ -64,7 +75,7 @@ def _staleness(used: Any, newest: Any, oldest: Any) -> str | None:
         return f"The source is revision {_shown(newest)}, which is older than {_shown(oldest)}."
     if used is None:
         return None if oldest is not None else "The result does not state the revision it used."
-    if used < newest:
+    if used < newest or (used > newest and oldest is None):
         return f"The result used revision {_shown(used)}, but the source is at {_shown(newest)}."
     return None
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
 from langgraph.errors import GraphInterrupt
@@ -11,7 +10,11 @@ from langgraph.types import interrupt
 from sabot.guards._guard import Decision
 from sabot.guards._work import ToolUse, Work
 
+STRUCTURED = "structured_response"
+"""A key of a tool message's metadata, which says that its call was the agent's answer."""
+
 _OBJECTOR = "guards"
+_STRUCTURED_RECEIPT = "Returning structured response:"
 
 
 def objection(reason: str) -> HumanMessage:
@@ -32,19 +35,14 @@ def read_messages(messages: Sequence[BaseMessage]) -> Work:
     turn = this_turn(messages)
     earlier = messages[: len(messages) - len(turn)]
     attempt = turn[max(objections_in(turn), default=0) :]
-    arguments = {
-        call["id"]: call["args"]
-        for message in turn
-        if isinstance(message, AIMessage)
-        for call in message.tool_calls
-    }
+    tools = tool_uses(turn)
+    result: object = str(messages[-1].text) if messages else None
+    if turn and _is_structured_answer(turn[-1]):
+        # Among the tools' results, the answer would be its own source.
+        result, tools = tools[-1].arguments, [use for use in tools if use.name != tools[-1].name]
     return Work(
-        str(messages[-1].text) if messages else None,
-        tools=[
-            tool_use(message, arguments.get(message.tool_call_id, {}))
-            for message in turn
-            if isinstance(message, ToolMessage)
-        ],
+        result,
+        tools=tools,
         context=[
             str(message.text)
             for message in earlier
@@ -54,8 +52,24 @@ def read_messages(messages: Sequence[BaseMessage]) -> Work:
     )
 
 
-def tool_use(message: ToolMessage, arguments: dict[str, Any]) -> ToolUse:
-    return ToolUse(message.name or "", arguments, str(message.text), message.status == "error")
+def tool_uses(messages: Sequence[object]) -> list[ToolUse]:
+    """Where a result's call is not among the messages, its id keeps it apart from the others."""
+    arguments = {
+        call["id"]: call["args"]
+        for message in messages
+        if isinstance(message, AIMessage)
+        for call in message.tool_calls
+    }
+    return [
+        ToolUse(
+            message.name or "",
+            arguments.get(message.tool_call_id, {"tool_call_id": message.tool_call_id}),
+            str(message.text),
+            message.status == "error",
+        )
+        for message in messages
+        if isinstance(message, ToolMessage)
+    ]
 
 
 def served_by(message: BaseMessage) -> str | None:
@@ -76,6 +90,11 @@ def enforce(decision: Decision) -> str | None:
     findings = [(replace(guard, then="block"), finding) for guard, finding in decision.findings]
     refusing = [replace(guard, then="block") for guard in decision.stopped_by]
     return Decision("block", findings, refusing).enforce()
+
+
+def _is_structured_answer(message: BaseMessage) -> bool:
+    marked = STRUCTURED in message.response_metadata or message.text.startswith(_STRUCTURED_RECEIPT)
+    return marked and isinstance(message, ToolMessage)
 
 
 def _is_objection(message: BaseMessage) -> bool:

@@ -24,12 +24,12 @@ class GuardMiddleware(AgentMiddleware):
     def wrap_model_call(
         self, request: ModelRequest, handler: Callable[[ModelRequest], ModelResponse]
     ) -> ModelResponse:
-        return self._sealed(handler(request))
+        return self._marked(handler(request))
 
     async def awrap_model_call(
         self, request: ModelRequest, handler: Callable[[ModelRequest], Awaitable[ModelResponse]]
     ) -> ModelResponse:
-        return self._sealed(await handler(request))
+        return self._marked(await handler(request))
 
     @hook_config(can_jump_to=["model"])
     def after_agent(self, state: Any, runtime: Any) -> Update:
@@ -39,10 +39,12 @@ class GuardMiddleware(AgentMiddleware):
     async def aafter_agent(self, state: Any, runtime: Any) -> Update:
         return _carry_out(await adecide(self._guards, *_attempt(state)))
 
-    def _sealed(self, response: ModelResponse) -> ModelResponse:
+    def _marked(self, response: ModelResponse) -> ModelResponse:
+        marks = response.result[-1].response_metadata
+        if response.structured_response is not None:
+            marks[conversation.STRUCTURED] = True
         if any(guard.needs == "seal" for guard in self._guards):
-            for message in response.result:
-                message.response_metadata["seal"] = seal(str(message.text))
+            marks["seal"] = seal(conversation.read_messages(response.result).result)
         return response
 
 

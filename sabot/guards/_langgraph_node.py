@@ -134,12 +134,11 @@ class _GuardNode:
     def _work(self, state: State) -> Work:
         work = _read(self.result, state.get(self.result))
         given = [item for key in self.sources for item in _items(state.get(key))]
-        results = [item for item in given if isinstance(item, ToolMessage)]
         texts = [_content(item) for item in given if not isinstance(item, ToolMessage)]
         sent = state.get(self.sent) or {}
         return replace(
             work,
-            tools=[*(conversation.tool_use(message, {}) for message in results), *work.tools],
+            tools=[*conversation.tool_uses(given), *work.tools],
             context=[*texts, *work.context],
             served=sent.get("served") or work.served,
             seal=sent.get("seal"),

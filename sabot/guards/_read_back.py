@@ -31,8 +31,8 @@ def read_back(
 
     When code writes the step's result, `read(key)` must return that result. When an agent writes
     through `tool`, `key` and `content` name the tool's arguments: `read(arguments[key])` must
-    return `arguments[content]`. With no `content`, any record will do. A missing record is None,
-    False, an empty collection or a `LookupError`.
+    return `arguments[content]`. A missing record is None, False, an empty collection or a
+    `LookupError`. With no `content`, any record will do but 0, as from a count, or an empty text.
 
     `key` is an idempotency key, which the store must honour. Without one a second write could
     land beside a slow first one, so the guard never retries, and `read` is given the result or
@@ -80,6 +80,8 @@ def _read(read: Callable[[Any], object], write: _Write) -> object:
     try:
         stored = resolved(read(write.address))
     except LookupError:
+        return None
+    if write.content is _UNKNOWN and isinstance(stored, int | str | bytes) and not stored:
         return None
     is_empty = isinstance(stored, bool | list | tuple | dict | set) and not stored
     return None if is_empty and stored != write.content else stored

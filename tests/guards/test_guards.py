@@ -138,7 +138,9 @@ class TestReadBack:
     def test_any_value_can_be_confirmed(self, stored):
         assert objection(Work(stored), guards.read_back(lambda _: stored, key="k")) is None
 
-    @pytest.mark.parametrize("read", [{}.get, {}.__getitem__, {}.__contains__, lambda _: []])
+    @pytest.mark.parametrize(
+        "read", [{}.get, {}.__getitem__, {}.__contains__, lambda _: [], [].count, lambda _: ""]
+    )
     def test_each_way_of_finding_nothing(self, read):
         work = Work("", tools=[ToolUse("save", {"id": 7}, "ok")])
         assert objection(work, guards.read_back(read, tool="save", key="id")) == (
@@ -263,7 +265,17 @@ def test_served_model(asked, served, passes):
 
 class TestVerdictGate:
     @pytest.mark.parametrize(
-        "review", [True, "APPROVE", "FLAGS: none\n**Verdict:** approved", {"verdict": "approve"}]
+        "review",
+        [
+            True,
+            "APPROVE",
+            "FLAGS: none\n**Verdict:** approved",
+            {"notes": "It will do", "verdict": "approve"},
+            "FLAGS: no inconsistencies VERDICT: APPROVE",
+            "APPROVED - no issues found.\nIf you like, shorten it.",
+            "I cannot fault it. Final verdict: APPROVE",
+            "<think>VERDICT: REJECT? No, it adds up.</think>APPROVE",
+        ],
     )
     def test_an_approval_passes(self, review):
         assert check(Work(review), guards.verdict_gate()) is None
@@ -284,9 +296,26 @@ class TestVerdictGate:
             "VERDICT: APPROVE/REJECT",
             "APPROVED? No.",
             "APPROVED: false",
+            "APPROVED: pending",
+            "APPROVED - No",
+            "APPROVE only after the total is fixed.",
+            "VERDICT: APPROVE, provided that the total is fixed",
+            "VERDICT: REVISE\nAPPROVE is for later",
+            "I cannot give VERDICT: APPROVE because the total is wrong.",
+            'Fix it, then I will reply with "VERDICT: APPROVE".',
+            "<think>VERDICT: APPROVE</think>It needs revision.",
+            "<think>So far,\nVERDICT: APPROVE",
             "VERDICT: APPROVE\nVERDICT: REJECT",
         ],
     )
     def test_anything_else_blocks_at_once(self, review):
         with pytest.raises(Blocked, match="no clear verdict"):
             check(Work(review), guards.verdict_gate(), retried=0)
+
+
+@pytest.mark.parametrize(
+    ("result", "passes"), [("Revision 3.", True), ("Revision 2.", False), ("Revision 99.", False)]
+)
+def test_freshness_wants_the_newest_of_the_documents_in_one_result(result, passes):
+    work = loaded(result, [{"revision": 2}, {"revision": 3}])
+    assert (objection(work, guards.freshness()) is None) == passes

@@ -7,6 +7,7 @@ from typing import TypedDict
 
 import httpx
 import pytest
+from pydantic import BaseModel
 
 from sabot import guards
 from sabot.errors import UsageError
@@ -298,3 +299,60 @@ def test_served_models_hears_a_bare_sdk(api, stream, server):
             reply = client.responses.create(model="big", input="Hi", stream=stream)
         assert "Hello" in repr(list(reply))
     assert (models.take(), models.take()) == (["little"], [])
+
+
+@pytest.mark.parametrize(
+    ("form", "receipt"), [("middleware", None), ("middleware", "Noted."), ("node", None)]
+)
+def test_a_structured_answer_is_not_its_own_source(form, receipt):
+    from langchain.agents import create_agent
+    from langchain.agents.structured_output import ToolStrategy
+    from langchain_core.language_models import GenericFakeChatModel
+    from langchain_core.messages import AIMessage
+    from langgraph.graph import START, MessagesState, StateGraph
+
+    from sabot.guards.langgraph import GuardMiddleware, add_guards
+
+    class Bill(BaseModel):
+        total: int
+
+    class Model(GenericFakeChatModel):
+        def bind_tools(self, tools, **_):
+            return self
+
+    def answer(total):
+        return AIMessage(
+            "", tool_calls=[{"name": "Bill", "args": {"total": total}, "id": f"{total}"}]
+        )
+
+    chosen = guards.grounding(), guards.sealed_handoff()
+    pipeline = create_agent(
+        Model(messages=map(answer, (565, 555))),
+        response_format=ToolStrategy(Bill, tool_message_content=receipt),
+        middleware=[GuardMiddleware(*chosen)] if form == "middleware" else [],
+    )
+    if form == "node":
+        builder = StateGraph(MessagesState).add_node("worker", pipeline)
+        builder.add_edge(START, "worker").set_finish_point("worker")
+        add_guards(builder, "worker", *chosen)
+        pipeline = builder.compile()
+    messages = pipeline.invoke({"messages": [("user", "The total is 555.")]})["messages"]
+    assert [m.text for m in messages if m.name == "guards"] == ['"565" is in no source.']
+    assert messages[-2].tool_calls[0]["args"] == {"total": 555}
+
+
+def test_two_results_of_one_tool_are_both_sources():
+    from langchain_core.messages import ToolMessage
+    from langgraph.graph import START, StateGraph
+
+    from sabot.guards.langgraph import add_guards
+
+    class State(TypedDict):
+        found: list
+        draft: str
+
+    builder = StateGraph(State).add_node("worker", lambda _: {"draft": "340 and 215"})
+    builder.add_edge(START, "worker").set_finish_point("worker")
+    add_guards(builder, "worker", guards.grounding(retries=0), result="draft", sources=["found"])
+    found = [ToolMessage(text, name="look_up", tool_call_id=text) for text in ("340", "215")]
+    assert builder.compile().invoke({"found": found})["draft"] == "340 and 215"
