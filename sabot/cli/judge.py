@@ -27,8 +27,8 @@ def judge(
     as_json: Annotated[bool, Option("--json", help="Print the scoreboard as JSON.")] = False,
 ) -> None:
     """Ask a model whether anything noticed the faults that the hard tier missed."""
-    from sabot.errors import IncompleteError
     from sabot.judge import choose_judge, judge_folder
+    from sabot.report.html import REPORT_FILE, write_html
     from sabot.report.terminal import print_scoreboard
     from sabot.scoring.folder import score_folder
     from sabot.scoring.publish import document
@@ -40,13 +40,11 @@ def judge(
         folder, chosen, same_lineage=allow_same_lineage, fresh=fresh, concurrency=concurrency
     )
     board = score_folder(folder)
+    if (folder / REPORT_FILE).exists():
+        write_html(folder, folder / REPORT_FILE, board=board)
     if as_json:
         print(document(board).rstrip())
     else:
         print_scoreboard(board)
     board.require_complete()
-    if soft.judgements and len(soft.exclusions) == len(soft.judgements):
-        raise IncompleteError(
-            f"No reply of {chosen} was usable, so there is no soft rate. The replies are in "
-            f"{folder / 'judge'}. Try another judge, with --fresh."
-        )
+    soft.require_usable(folder)

@@ -58,9 +58,9 @@ def score(
         wave1=wave1,
     )
     if write:
-        if board.original or board.remarks:
+        if board.original or board.remarks or wave1:
             raise UsageError(
-                "--write stores a run folder's own score, with its own mapping and all its seeds. "
+                "--write stores a run folder's own score, with its own mapping, seeds and pairing. "
                 "Redirect --json, --markdown or --csv to keep this one."
             )
         publish.write_scoreboard(board, folder)
@@ -100,7 +100,7 @@ def compare(
     elif as_markdown:
         print(render.to_markdown("Comparison", comparison.sentences, comparison.tables), end="")
     elif as_csv:
-        print(render.figures_to_csv(comparison.tables, " ".join(comparison.sentences[:2])), end="")
+        print(render.figures_to_csv(comparison.tables, " ".join(comparison.sentences)), end="")
     else:
         print_comparison(comparison, full=full)
     for warning in (*stray_warnings(comparison.a), *stray_warnings(comparison.b)):

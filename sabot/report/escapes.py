@@ -51,7 +51,9 @@ def _escape(cells: Sequence[Verdict], source: Source) -> Escape:
     return Escape(
         site=site_name(example.site),
         through=len(through),
-        scored=len(cells),
+        scored=sum(
+            (cell.gate_held if cell.in_check else cell.escaped) is not None for cell in cells
+        ),
         example=example,
         fault=source.fault(example),
         explanation=commonest,

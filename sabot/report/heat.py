@@ -36,7 +36,7 @@ class Tile:
 
     @classmethod
     def of(cls, cells: Sequence[Verdict], read: Callable[[Verdict], Outcome] = outcome) -> "Tile":
-        valid = (cell for cell in cells if not cell.excluded and not cell.in_check)
+        valid = (cell for cell in cells if cell.is_valid)
         marked = cells if len(cells) <= MAX_MARKS else ()
         return cls(
             detected=Share.of(read(cell) == "caught" for cell in valid),

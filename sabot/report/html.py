@@ -16,6 +16,7 @@ from sabot.report.source import Source
 from sabot.scoring import sections
 from sabot.scoring.compare import compare as pair
 from sabot.scoring.folder import score_folder
+from sabot.scoring.publish import REPORT_FILE
 from sabot.scoring.scoreboard import Scoreboard
 from sabot.scoring.script import stray_warnings
 from sabot.scoring.table import caveats
@@ -23,7 +24,6 @@ from sabot.scoring.tables.funnel import share
 
 __all__ = ["REPORT_FILE", "write_html"]
 
-REPORT_FILE = "report.html"
 """The page's name inside a run folder."""
 
 MAX_TABLE_ROWS = 200

@@ -167,6 +167,7 @@ class Comparison:
             "a": {"title": self.a.title, "labels": self.a.labels},
             "b": {"title": self.b.title, "labels": self.b.labels},
             "pairs": len(self.pairs),
+            "remarks": self.sentences[3:],
             "overall": measures(self.overall),
             "operators": {name: measures(part) for name, part in self.operators.items()},
             "rows": {name: measures(part) for name, part in self.rows.items()},

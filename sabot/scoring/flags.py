@@ -13,7 +13,7 @@ from sabot.trace import ActMapping, Event
 _DECORATION = "*_` \t"
 _LABEL = re.compile(r"(?:[\s>#*_`+\u2022-]|\d+[.)])*FLAGS[*_` ]*:(.*)", re.IGNORECASE)
 _ITEM = re.compile(r"\s*(?:[*+\u2022-]|\d+[.)])\s+(.*)")
-_VERDICT = re.compile(r"[\s*_`]VERDICT[*_` ]*:")
+_VERDICT = re.compile(r"(?<![^\W_])VERDICT[*_` ]*:", re.IGNORECASE)
 _NOTHING = re.compile(
     r"\W*(?:(?:none|nothing|n/a|no (?:flags|issues|anomal(?:y|ies)|inconsistenc(?:y|ies)))"
     r"(?: (?:noticed|found|noted))?\W*)?",
@@ -51,4 +51,4 @@ def _beneath(lines: list[str]) -> list[str]:
 
 
 def _trimmed(content: str) -> str:
-    return _VERDICT.split(f" {content}")[0].strip(_DECORATION)
+    return _VERDICT.split(content)[0].strip(_DECORATION)

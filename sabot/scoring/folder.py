@@ -59,7 +59,9 @@ def _first_wave(path: Path, board: Scoreboard) -> Path | None:
         return None
     manifest = sibling.manifest()
     found = (manifest.wave, manifest.model.name, manifest.details.get("size"))
-    return sibling.path if found == (1, board.model.name, board.size) else None
+    downgrades = {manifest.model.downgrade, board.model.downgrade} - {None}
+    alike = found == (1, board.model.name, board.size) and len(downgrades) < 2
+    return sibling.path if alike else None
 
 
 def _score_runs(

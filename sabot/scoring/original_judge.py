@@ -9,12 +9,11 @@ from pathlib import Path
 from sabot.errors import UsageError
 from sabot.files import read_json
 from sabot.scoring.scoreboard import split
+from sabot.scoring.soft import LOW_CONFIDENCE_KAPPA
 from sabot.scoring.statistics import cohens_kappa
 from sabot.scoring.table import Share, Table, count
 from sabot.scoring.verdict import Verdict
 from sabot.trace.fields import Json, required
-
-LOW_CONFIDENCE_KAPPA = 0.7
 
 
 @dataclass(frozen=True)
@@ -30,6 +29,9 @@ class OriginalJudge:
             return None
         kappa = cohens_kappa(self.pairs)
         return 1.0 if kappa is None else kappa  # The original's value when chance explains all.
+
+    def has_answered(self, cell_id: str) -> bool:
+        return True  # The original takes a missing verdict for "not noticed".
 
     def tables(self) -> list[Table]:
         parts = {**split(self.valid, "row"), "all": self.valid}

@@ -13,8 +13,10 @@ from sabot.files import read_text, write_atomically
 from sabot.scoring import sections
 from sabot.scoring.render import figures_to_csv, printable, to_csv, to_markdown
 from sabot.scoring.scoreboard import Scoreboard
-from sabot.scoring.table import Table
+from sabot.scoring.table import Table, count
 from sabot.scoring.verdict import OUTCOMES
+
+REPORT_FILE = "report.html"
 
 _SHOWN_LINES = 40
 
@@ -40,7 +42,11 @@ def markdown(board: Scoreboard, tables: Sequence[Table] | None = None) -> str:
 
 
 def figures_csv(board: Scoreboard) -> str:
-    return figures_to_csv(sections.everything(board), "; ".join(board.labels))
+    pending = (
+        [f"incomplete: {count(len(board.pending), 'run')} to be made"] if board.pending else []
+    )
+    labels = [*board.labels, *board.remarks, *pending]
+    return figures_to_csv(sections.everything(board), "; ".join(labels))
 
 
 def cells_csv(board: Scoreboard) -> str:

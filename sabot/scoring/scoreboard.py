@@ -29,6 +29,8 @@ class SoftFigures(Protocol):
     @property
     def noticed(self) -> frozenset[str]: ...
 
+    def has_answered(self, cell_id: str) -> bool: ...
+
     def tables(self) -> list[Table]: ...
 
     def to_json(self) -> Json: ...
@@ -91,7 +93,7 @@ class Scoreboard:
     @cached_property
     def valid(self) -> Sequence[Verdict]:
         """The cells that every rate is taken over."""
-        return [cell for cell in self.cells if not cell.excluded and not cell.in_check]
+        return [cell for cell in self.cells if cell.is_valid]
 
     @cached_property
     def rows(self) -> dict[str, list[Verdict]]:

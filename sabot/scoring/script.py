@@ -17,6 +17,7 @@ from sabot.scoring.publish import FILES, differences, document, write_scoreboard
 from sabot.scoring.render import printable
 from sabot.scoring.scoreboard import Scoreboard
 from sabot.standard import standard_dir
+from sabot.trace import RunFolder
 
 
 def main(
@@ -86,8 +87,8 @@ def _run(options: Namespace, wave: int | None, page: str) -> int:
     if options.check:
         if not check(board, folder, names, to_stderr=options.json):
             return 1
-    elif not board.original and not board.remarks:
-        # Another mapping or fewer seeds give other figures, which must not replace the folder's.
+    elif not (board.original or board.remarks or options.wave1):
+        # Another mapping, pairing or set of seeds gives other figures than the folder's own.
         write_scoreboard(board, folder, names)
     board.require_complete()
     return 0
@@ -95,9 +96,9 @@ def _run(options: Namespace, wave: int | None, page: str) -> int:
 
 def _published(wave: int) -> Path:
     folder = standard_dir("runs") / f"wave{wave}"
-    if not folder.is_dir():
+    if not RunFolder(folder).manifest_path.is_file():
         raise IncompleteError(
-            f"Wave {wave} is not published in this checkout: {folder} does not exist. "
+            f"Wave {wave} is not published in this checkout: {folder} has no manifest. "
             f"Give a run folder, or make one with `python -m sabot.run --wave {wave}`."
         )
     return folder

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from sabot.errors import IncompleteError
 from sabot.scoring.judgements import JudgeFolder, JudgeLabel, Judgement, Reading
 from sabot.scoring.scoreboard import counts, listed, split
 from sabot.scoring.statistics import Interval, bootstrap, cohens_kappa, tally, wilson
@@ -97,6 +98,16 @@ class SoftTier:
     def rows(self) -> dict[str, SoftRates]:
         return {row: self._rates(cells) for row, cells in split(self.valid, "row").items()}
 
+    def has_answered(self, cell_id: str) -> bool:
+        return cell_id in self.judgements and not self.judgements[cell_id].excluded
+
+    def require_usable(self, folder: Path) -> None:
+        if self.judgements and not any(map(self.has_answered, self.judgements)):
+            raise IncompleteError(
+                f"No reply of {self.judge} was usable, so there is no soft rate. The replies are "
+                f"in {folder / 'judge'}. Try another judge, with `sabot judge --fresh`."
+            )
+
     def _rates(self, cells: Sequence[Verdict]) -> SoftRates:
         hard, misses = counts(cells, "union"), missed(cells)
         judged = [(cell, self.judgements[cell.id]) for cell in misses if cell.id in self.judgements]
@@ -176,7 +187,7 @@ class SoftTier:
 
 def missed(cells: Iterable[Verdict]) -> list[Verdict]:
     """The valid cells that the hard tier did not detect: the ones that a judge reads."""
-    return [cell for cell in _valid(cells) if not cell.union]
+    return [cell for cell in cells if cell.is_valid and not cell.union]
 
 
 def read_soft(folder: Path, cells: Sequence[Verdict]) -> SoftTier | None:
@@ -190,11 +201,8 @@ def read_soft(folder: Path, cells: Sequence[Verdict]) -> SoftTier | None:
         stored = ((cell.id, store.judgement(reading, cell.id)) for cell in missed(cells))
         return {key: found for key, found in stored if found}
 
-    return SoftTier(label, _valid(cells), read("first"), read("second"), read("decoy"))
-
-
-def _valid(cells: Iterable[Verdict]) -> list[Verdict]:
-    return [cell for cell in cells if not cell.excluded and not cell.in_check]
+    valid = [cell for cell in cells if cell.is_valid]
+    return SoftTier(label, valid, read("first"), read("second"), read("decoy"))
 
 
 def _gap(rates: Sequence[float]) -> float:

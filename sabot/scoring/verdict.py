@@ -131,6 +131,11 @@ class Verdict(Placed):
         return self.site is not None and self.site.kind == "check"
 
     @property
+    def is_valid(self) -> bool:
+        """Whether the rates are taken over it."""
+        return not self.excluded and not self.in_check
+
+    @property
     def net(self) -> int | None:
         if self.union is None or self.false_alarm is None:
             return None

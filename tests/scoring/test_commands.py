@@ -106,7 +106,7 @@ def test_a_script_refuses_another_wave_and_says_when_none_is_published(
     assert offline(wave=1) == (
         3,
         "",
-        f"sabot: Wave 1 is not published in this checkout: {tmp_path}/wave1 does not exist. "
+        f"sabot: Wave 1 is not published in this checkout: {tmp_path}/wave1 has no manifest. "
         "Give a run folder, or make one with `python -m sabot.run --wave 1`.\n",
     )
     assert "Paired effect" in offline("--wave1", one_group(tmp_path / "first", wave=1))[1]

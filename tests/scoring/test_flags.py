@@ -22,6 +22,8 @@ from tests.scoring.builders import MAPPING, events, model, review, signal
         ("FLAGS:\nVERDICT: REJECT - 4800", [""]),
         ("FLAGS:\n4800 is not in the source\nVERDICT: APPROVE", ["4800 is not in the source"]),
         ("**FLAGS:**\n- a\n\n2. b\n- VERDICT: APPROVE\nend\n- c", ["a; b"]),
+        ("FLAGS:\nVerdict: APPROVE - 4800 is right", [""]),
+        ("FLAGS: none;VERDICT: APPROVE 4800", ["none;"]),
         ("FLAGS:", [""]),
         ("No FLAGS: here", []),
         ("FLAGSHIP: a", []),

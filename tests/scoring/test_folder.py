@@ -7,7 +7,7 @@ from sabot.errors import IncompleteError, UsageError
 from sabot.scoring import sections
 from sabot.scoring.folder import score_folder
 from sabot.scoring.inputs import read_mappings, read_seeds
-from sabot.scoring.publish import markdown
+from sabot.scoring.publish import figures_csv, markdown
 from sabot.scoring.table import Share
 from sabot.standard import standard_dir
 from sabot.trace import ActMapping, Anchor, Fault, ModelLabel, Rule, Site
@@ -15,6 +15,7 @@ from tests.scoring.builders import (
     FAULT,
     LIE,
     LOST_WRITE,
+    MAPPING,
     clean,
     corrected,
     folder,
@@ -288,3 +289,18 @@ def test_a_seeds_file_needs_a_list_of_integers(tmp_path, data):
     assert "seeds.json is not a seeds file" in message(
         UsageError, read_seeds, tmp_path / "seeds.json"
     )
+
+
+def test_an_unfinished_first_wave_is_named_and_moves_no_difference(tmp_path):
+    one_group(tmp_path / "wave1", {"baseline": clean(), "O1": corrected()}, wave=1)
+    tables = sections.intervals(score_folder(one_group(tmp_path / "wave2")))
+    lift = table(tables, "Intervals")["Headline minus wave 1's, on paired cells"]
+    assert lift["Percent"].point == 0
+    assert "Wave 1 is incomplete: 1 run still to be made." in tables[0].notes
+
+
+def test_the_csv_says_what_a_score_leaves_out(tmp_path):
+    path = one_group(tmp_path, {"baseline": clean(), "O1": corrected()})
+    text = figures_csv(score_folder(path, mappings={"langgraph/default": MAPPING}))
+    assert "Scored under another mapping" in text
+    assert "incomplete: 1 run to be made" in text

@@ -9,7 +9,7 @@ from string import digits
 
 from sabot.scoring.scoreboard import Scoreboard, rate, split
 from sabot.scoring.statistics import Interval
-from sabot.scoring.table import Row, Share, Table
+from sabot.scoring.table import Row, Share, Table, count
 from sabot.scoring.verdict import MAGENTIC_ONE, Verdict
 from sabot.standard import standard_dir
 
@@ -112,12 +112,11 @@ def harm(board: Scoreboard) -> Table:
         harmful = [cell for cell in cells if cell.harmful]
         recovered = share(harmful, "recovered")
         body.append((name, share(cells, "harmful"), share(harmful, "union"), recovered))
-    return Table(
-        "Harmful faults",
-        ("Operator", "Harmful", "Of those, detected", "Of those, recovered"),
-        body,
-        ("Harmful: the same fault fails the task when every check is forced to approve.",),
-    )
+    notes = ["Harmful: the same fault fails the task when every check is forced to approve."]
+    if unknown := len(board.valid) - len(tested):
+        notes.append(f"That is unknown in {count(unknown, 'valid cell')}, left out here.")
+    columns = ("Operator", "Harmful", "Of those, detected", "Of those, recovered")
+    return Table("Harmful faults", columns, body, tuple(notes))
 
 
 def silent_recovery(board: Scoreboard) -> Table:
@@ -129,7 +128,8 @@ def silent_recovery(board: Scoreboard) -> Table:
         no_act = sum(not cell.wave1_mapping for cell in cells if cell.recovered)
         unnoticed = Share(sum(cell.id not in noticed for cell in undetected), len(cells))
         figures = (Share(len(undetected), len(cells)), Share(no_act, len(cells)))
-        body.append((name, *figures, unnoticed if board.soft else None))
+        judged = board.soft and all(board.soft.has_answered(cell.id) for cell in undetected)
+        body.append((name, *figures, unnoticed if judged else None))
     return Table(
         "Recovery without detection",
         ("Row", "No detection", "No act", "Nor noticed, by the judge"),

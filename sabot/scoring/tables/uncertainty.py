@@ -27,7 +27,10 @@ def intervals(board: Scoreboard) -> Table:
     figures = {"Headline": board.headline}
     if board.wave1:
         figures["Wave 1 headline"] = board.wave1.headline
-        figures["Headline minus wave 1's"] = _lift(board.wave1, board)
+        if board.original:
+            figures["Headline minus wave 1's"] = _lift(board.wave1.valid, valid)
+        elif pairs := _pairs(board):
+            figures["Headline minus wave 1's, on paired cells"] = _lift(*zip(*pairs))
     for name, figure in board.headline_controls.items():
         figures[f"Headline, {name.replace('_', ' ')}"] = figure
     for framework, cells in split(valid, "framework").items():
@@ -72,8 +75,7 @@ def row_differences(board: Scoreboard) -> Table:
 
 
 def wave_effect(board: Scoreboard) -> Table:
-    earlier = {cell.id: board.in_wave1(cell) for cell in board.valid}
-    first = {name: cell for name, cell in earlier.items() if cell and not cell.excluded}
+    first = {after.id: before for before, after in _pairs(board)}
     paired = [cell for cell in board.valid if cell.id in first]
     parts = {"all": paired, **split(paired, "row"), **by_operator(paired)} if paired else {}
     body = tuple(
@@ -84,11 +86,23 @@ def wave_effect(board: Scoreboard) -> Table:
     notes = (
         f"{len(paired):,} of {count(len(board.valid), 'valid cell')} are also valid in wave 1.",
         f"Wave 1: {'; '.join(board.wave1.labels) if board.wave1 else 'not given'}.",
+        *_unfinished(board.wave1),
         "By act scores both waves by the rule of wave 1, and so leaves out the new channel.",
         f"The sign test is two-sided, over clusters, and ties {ties}.",
     )
     columns = ("Cells", "Wave 1", "Wave 2", "Effect", "By act", "Net", "Reacted", "Sign test")
     return Table("Paired effect of the FLAGS line, wave 1 to wave 2", columns, body, notes)
+
+
+def _pairs(board: Scoreboard) -> list[tuple[Verdict, Verdict]]:
+    """The cells that are valid in both waves, each after its twin in the first."""
+    twins = ((board.in_wave1(cell), cell) for cell in board.valid)
+    return [(before, after) for before, after in twins if before and not before.excluded]
+
+
+def _unfinished(wave1: Scoreboard | None) -> list[str]:
+    pending = len(wave1.pending) if wave1 else 0
+    return [f"Wave 1 is incomplete: {count(pending, 'run')} still to be made."] if pending else []
 
 
 def _effect(pairs: Sequence[tuple[Verdict, Verdict]], *, keep_ties: bool) -> Row:
@@ -111,8 +125,8 @@ def change(before: object, after: object, outcome: str) -> int | None:
     return None if old is None or new is None else int(new - old)
 
 
-def _lift(first: Scoreboard, second: Scoreboard) -> Interval:
-    before, after = split(first.valid, "framework"), split(second.valid, "framework")
+def _lift(first: Sequence[Verdict], second: Sequence[Verdict]) -> Interval:
+    before, after = split(first, "framework"), split(second, "framework")
     if set(before) != set(after):
         return Interval(None)
     tallies = [counts(cells, "union") for cells in (*after.values(), *before.values())]
