@@ -21,6 +21,12 @@ class IncompleteError(SabotError):
     exit_code = 3
 
 
+class MismatchError(SabotError):
+    """The work was done, and did not give the result that it must."""
+
+    exit_code = 1
+
+
 def unknown_name(what: str, name: object, valid: Iterable[object]) -> UsageError:
     """Build the error for a misspelt name, with the nearest valid one."""
     from difflib import get_close_matches

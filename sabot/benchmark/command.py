@@ -20,6 +20,7 @@ from sabot.report.html import REPORT_FILE, write_html
 from sabot.report.terminal import print_scoreboard
 from sabot.scoring.folder import score_folder
 from sabot.scoring.publish import write_scoreboard
+from sabot.scoring.scoreboard import Scoreboard
 from sabot.trace import RunFolder
 
 # Of the local model on two cores, without its prefix cache: see docs/local-models.md.
@@ -69,9 +70,15 @@ def run_wave(request: WaveRequest, options: RunOptions) -> None:
         raise IncompleteError(
             f"{summary.stopped} {summary.pending} runs are pending in {settings.out}."
         )
-    if judge:
-        judge_folder(settings.out, judge)
-    _show_scoreboard(settings.out, summary, options)
+    soft = judge_folder(settings.out, judge) if judge else None
+    if plan.replays and not soft:
+        plan.replays.copy_judgements(settings.out)
+    board = _show_scoreboard(settings.out, summary, options)
+    if plan.replays:
+        _say(plan.replays.confirm(board))
+    board.require_complete()
+    if soft:
+        soft.require_usable(settings.out)
 
 
 def engine_settings(plan: WavePlan, options: RunOptions) -> Settings:
@@ -95,14 +102,15 @@ def engine_settings(plan: WavePlan, options: RunOptions) -> Settings:
             max_calls=options.max_calls,
             max_cost=options.max_cost,
         ),
-        fresh=options.fresh,
+        # A replay costs nothing, and one that resumed would prove nothing about today's code.
+        fresh=options.fresh or bool(plan.replays and not options.out),
         concurrency=options.concurrency,
         time_limit=options.time_limit,
         scheduler=options.scheduler,
     )
 
 
-def _show_scoreboard(out: Path, summary: Summary, options: RunOptions) -> None:
+def _show_scoreboard(out: Path, summary: Summary, options: RunOptions) -> Scoreboard:
     board = score_folder(out)
     write_scoreboard(board, out)
     write_html(out, out / REPORT_FILE, board=board)
@@ -112,7 +120,7 @@ def _show_scoreboard(out: Path, summary: Summary, options: RunOptions) -> None:
     else:
         print_scoreboard(board)
     _say(f"Traces and scoreboard: {out}\nReport: {out / REPORT_FILE}")
-    board.require_complete()
+    return board
 
 
 def _models(plan: WavePlan) -> list[ModelSpec]:

@@ -9,10 +9,8 @@ from sabot.benchmark.tasks import Instance, make_instance
 from sabot.benchmark.waves import Wave
 from sabot.errors import UsageError, unknown_name
 from sabot.operators.catalogue import find_operator
+from sabot.scoring.verdict import MAGENTIC_ONE
 from sabot.trace import Anchor, Cell, Fault, Group
-
-# Its ledger is also its control flow, so it cannot be forced to approve.
-_MAGENTIC_ONE = "autogen/guardrail"
 
 instance_of = cache(make_instance)
 
@@ -50,7 +48,7 @@ class Matrix:
         if not rows:
             raise UsageError(
                 f"Wave {wave.wave} has no cell for that choice of row and operator. "
-                f"Magentic-One runs only {', '.join(wave.rows[_MAGENTIC_ONE])}."
+                f"Magentic-One runs only {', '.join(wave.rows[MAGENTIC_ONE])}."
             )
         seeds = tuple(sorted(set(selection.seeds))) or wave.seeds
         return cls(
@@ -80,7 +78,8 @@ class Matrix:
                 for operator in self.rows[row]
             )
             framework, config = row.split("/")
-            arm = checks_off and row != _MAGENTIC_ONE
+            # Its ledger is also its control flow, so it cannot be forced to approve.
+            arm = checks_off and row != MAGENTIC_ONE
             groups.append(Group(group_id, framework, config, task, seed, cells, arm))
         return groups
 

@@ -65,6 +65,8 @@ def plan_wave(request: WaveRequest) -> WavePlan:
         checks_off=request.checks_off or bool(replays and replays.checks_off),
     )
     fingerprints = {"the model": str(model), "the size": size, **provenance.fingerprints(matrix)}
+    fingerprints["the answers"] = "replayed" if replays else "live"
+    fingerprints["the server"] = _server(model) or "the usual one"
     if weaker:
         fingerprints["the downgrade model"] = str(weaker)
     left_out = _left_out(wave, guards)
@@ -79,7 +81,8 @@ def plan_wave(request: WaveRequest) -> WavePlan:
         registered_seeds=() if left_out else wave.seeds,
         versions=provenance.versions(matrix),
         fingerprints=fingerprints,
-        details={"size": size, "model": request.model, "downgrade_model": request.downgrade_model}
+        details={"size": size, "model": request.model}
+        | ({"downgrade_model": request.downgrade_model} if request.downgrade_model else {})
         | ({"without_guards": left_out} if left_out else {}),
     )
     return WavePlan(
@@ -116,12 +119,17 @@ def _default_out(
 ) -> Path:
     """Keep one model's waves side by side, where they share recordings and can be paired."""
     name = "replay" if replayed else re.sub(r"[^\w.]+", "-", f"{model}-{size}")
-    if model.base_url:
-        name += f"-{_short_hash(model.base_url)}"  # Two servers may give one name to two models.
+    if server := _server(model):
+        name += f"-{server}"
     whole = request.selection == Selection()
     part = "" if whole else f"-{_short_hash((matrix.rows, matrix.tasks, matrix.seeds))}"
     part += "".join(f"-without-{guard}" for guard in sorted(set(request.without_guards)))
     return Path(".sabot", name, f"wave{request.wave}{part}")
+
+
+def _server(model: ModelSpec) -> str | None:
+    """Tell apart two compatible servers, which may give one name to two models."""
+    return _short_hash(model.endpoint().base_url) if model.hosted and not model.needs_key else None
 
 
 def _short_hash(value: object) -> str:

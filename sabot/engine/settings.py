@@ -56,7 +56,7 @@ class Settings:
         if self.concurrency is not None:
             return self.concurrency
         model = self.models.routes.model
-        if model and model.local:
+        if model and model.local and not self.models.replay_only:
             return 1  # Its server answers one call at a time, and fastest when they share a prefix.
         if self.isolation != "thread":
             return min(cores, 8)

@@ -13,6 +13,7 @@ from filelock import FileLock, Timeout
 from sabot.engine.encoding import encode
 from sabot.errors import UsageError
 from sabot.files import write_atomically
+from sabot.scoring.publish import FILES, REPORT_FILE
 from sabot.trace import Fault, Group, Manifest, RunFolder, RunRecord
 
 _OWN_FILE = re.compile(r'\{\s*"format":\s*"sabot\.')
@@ -99,6 +100,8 @@ def clear(folder: RunFolder) -> None:
             f"{folder.manifest_path} is not Sabot's, so --fresh will not replace it. "
             "Choose another folder with --out."
         )
+    for name in (*FILES, REPORT_FILE) if folder.manifest_path.exists() else ():
+        (folder.path / name).unlink(missing_ok=True)  # An old score must not outlive its traces.
     traces = folder.path / "traces"
     files = [*_own_files(traces), *filter(_is_own, folder.path.glob("*.json"))]
     # Records go before the plans that vouch for them, in case this is interrupted.

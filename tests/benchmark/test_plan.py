@@ -84,3 +84,13 @@ def test_fingerprints_cover_only_what_the_run_uses():
 def test_a_bad_choice_is_refused_with_the_valid_ones(request_, message):
     with pytest.raises(UsageError, match=message):
         plan(**request_)
+
+
+def test_two_servers_of_one_model_name_are_two_experiments(monkeypatch):
+    one_cell = {"tasks": ["T1"], "seeds": [1], "operators": ["O1"]}
+    plans = []
+    for port in (8000, 8001):
+        monkeypatch.setenv("OPENAI_BASE_URL", f"http://127.0.0.1:{port}/v1")
+        plans.append(plan(model="openai:default", selection=one_cell))
+    assert plans[0].default_out != plans[1].default_out
+    assert plans[0].manifest.fingerprints != plans[1].manifest.fingerprints

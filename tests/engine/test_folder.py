@@ -105,10 +105,12 @@ def test_fresh_deletes_only_what_is_ours(folder):
     for name, content in theirs.items():
         (folder.path / name).parent.mkdir(exist_ok=True)
         (folder.path / name).write_bytes(content)
+    (folder.path / "scoreboard.md").write_text("The score of the runs that are discarded.")
     config = settings(folder.path, fresh=True)
     config.recording.write_text('{"format":"sabot.recording/1"}\n')
     run_plan(manifest(prompts="xyz"), [group(1, ())], Pipeline(), config)
     assert list(records(folder.path)) == ["g1/baseline"]
+    assert not (folder.path / "scoreboard.md").exists()
     assert folder.manifest().groups == ("g1",)
     assert theirs.items() <= snapshot(folder.path).items()
     assert not config.recording.exists()
