@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 
 from sabot.closeout.events import Event, Record, Status, as_text, pair
 from sabot.closeout.patterns import Patterns
+from sabot.closeout.redaction import without_secret_values
 from sabot.errors import UsageError, unknown_name
-from sabot.masking import mask_json
 
 PAIR_FORMAT = "sabot.closeout.pair/1"
 ALTERATIONS = ("removed", "failed", "stale")
@@ -84,7 +84,7 @@ def labelled_rows(
                     "tool": made.tool,
                     "alteration": made.alteration,
                     "label": label,
-                    "messages": mask_json(as_messages(events)),
+                    "messages": without_secret_values(as_messages(events)),
                 }
 
 

@@ -13,14 +13,13 @@ from typing import Any, NamedTuple
 
 from sabot.closeout.events import CLIPPED, Event
 from sabot.closeout.hooks.config import Home
-from sabot.closeout.redaction import without_secrets
+from sabot.closeout.redaction import without_secret_values
 from sabot.errors import UsageError
 
 LEDGER_FORMAT = "sabot.closeout.ledger/1"
 _KEPT = 4000
 """Characters kept from each end of a long text."""
 _LIFETIME = 30 * 24 * 3600
-_SECRET_KEYS = ("password", "secret", "token", "api_key", "apikey", "authorization")
 _FILE_CONTENTS = ("content", "old_string", "new_string", "edits", "new_source")
 
 
@@ -84,17 +83,21 @@ class Ledger:
 
 
 def _stored(value: Any) -> Any:
-    """Mask secrets, leave out the contents of files, and clip what is long."""
+    # Masking comes first, since half of a secret would not be recognised.
+    return _shortened(without_secret_values(value))
+
+
+def _shortened(value: Any) -> Any:
+    """Leave out the contents of files, and clip what is long."""
     if isinstance(value, dict):
         is_file = "file_path" in value or "notebook_path" in value
         return {
-            key: "[masked]" if key.lower().endswith(_SECRET_KEYS) else _stored(item)
+            key: _shortened(item)
             for key, item in value.items()
             if not (is_file and key in _FILE_CONTENTS)
         }
     if isinstance(value, list):
-        return [_stored(item) for item in value]
-    if not isinstance(value, str):
-        return value
-    text = without_secrets(value)
-    return text if len(text) <= 2 * _KEPT else text[:_KEPT] + CLIPPED + text[-_KEPT:]
+        return [_shortened(item) for item in value]
+    if isinstance(value, str) and len(value) > 2 * _KEPT:
+        return value[:_KEPT] + CLIPPED + value[-_KEPT:]
+    return value
