@@ -2,10 +2,11 @@
 
 # ruff: noqa: SIM905 (word lists read best as text)
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 _PIECE = re.compile(
-    r"""(?P<redirect>\d?+&?+>>?+[|&]?+|<<?+<?+-?+)|(?P<separator>[;&|\n()`]|\$\()"""
+    r"""(?P<redirect>\d?+&?+>>?+[|&]?+|<<?+<?+-?+)|(?P<separator>&&|\|[|&]|[;&|\n()`]|\$\()"""
     r"""|(?P<word>(?:'[^']*+'?|"(?:[^"\\]|\\.)*+"?|\\.|\$(?!\()|[^\s;&|()<>`'"\\$])++)""",
     re.DOTALL,
 )
@@ -14,6 +15,10 @@ _WRAPPERS = frozenset(
     "sudo env time timeout nice nohup command exec npx bunx uvx xargs then do if else ! {".split()
 )
 _LAUNCHERS = frozenset("uv poetry pipenv pdm hatch bundle pnpm coverage".split())
+_VALUED_OPTIONS = frozenset(
+    "--with --extra --group --python --project --directory --package --env-file --from".split()
+)
+"""Options of a launcher whose value would be taken for the program."""
 _SHELLS = frozenset("sh bash zsh dash eval".split())
 _WRITES_ALL = frozenset(
     "rm rmdir unlink shred mv touch tee truncate chmod chown patch mkdir".split()
@@ -31,6 +36,8 @@ class Command(NamedTuple):
     """The files that its output goes to."""
     document: str = ""
     """Its here-document."""
+    then: str = ""
+    """The operator that follows it, such as `|` or `&&`."""
 
     @property
     def operands(self) -> list[str]:
@@ -80,8 +87,25 @@ def parse_shell(script: str, depth: int = 0) -> list[Command]:
                 end = len(script) if end < 0 else end
                 document, position, delimiter = script[position:end], end + len(delimiter) + 1, ""
             commands += _commands(words, outputs, document, depth)
+            if commands and commands[-1].then in ("", ")", "`"):
+                commands[-1] = commands[-1]._replace(then=match[0])
             words, outputs = [], []
     return commands + _commands(words, outputs, "", depth)
+
+
+def shows_status(commands: Sequence[Command], at: int) -> bool:
+    """Whether the script would fail if this command did. A pipe or a later command can hide it."""
+    options = [word for c in commands[:at] if c.program == "set" for word in c.arguments]
+    stops = "errexit" in options or any(re.fullmatch(r"-[a-df-z]*+e[a-z]*+", w) for w in options)
+    if commands[at].then in ("|", "|&") and "pipefail" not in options:
+        return False
+    for command in commands[at:-1]:
+        if command.then in (";", "\n"):
+            # `set -e` overlooks a failure to the left of "&&".
+            return stops and commands[at].then != "&&"
+        if command.then in ("||", "&"):
+            return False
+    return commands[-1].then not in ("||", "&")
 
 
 def _commands(words: list[str], outputs: list[str], document: str, depth: int) -> list[Command]:
@@ -89,7 +113,10 @@ def _commands(words: list[str], outputs: list[str], document: str, depth: int) -
     while at < len(words):
         name, following = words[at].rpartition("/")[2], words[at + 1 : at + 2]
         launches = name in _LAUNCHERS and following in (["run"], ["exec"])
-        if launches or (name.startswith("python") and following == ["-m"]):
+        if name == "pnpm" and following == ["run"]:
+            break  # What follows is a script's name, not a program.
+        is_module = name.startswith("python") and following == ["-m"]
+        if launches or is_module or words[at] in _VALUED_OPTIONS:
             at += 2
         elif name in _WRAPPERS or "=" in words[at] or words[at][:1] in "-0123456789":
             at += 1

@@ -8,6 +8,9 @@ from typing import Any
 
 from sabot.closeout.patterns import Patterns
 from sabot.closeout.words import stem
+from sabot.errors import UsageError
+
+JOBS = ("tests", "build", "lint", "types")
 
 
 class Vocabulary:
@@ -19,7 +22,7 @@ class Vocabulary:
 
     def words(self, name: str) -> frozenset[str]:
         if name not in self._words:
-            self._words[name] = frozenset(self._data["words"][name].split())
+            self._words[name] = frozenset(self._entry("words", name).split())
         return self._words[name]
 
     def stems(self, name: str) -> frozenset[str]:
@@ -29,8 +32,22 @@ class Vocabulary:
 
     def patterns(self, name: str) -> Patterns:
         if name not in self._patterns:
-            self._patterns[name] = Patterns(self._data["patterns"][name])
+            self._patterns[name] = Patterns(self._entry("patterns", name))
         return self._patterns[name]
+
+    def require(self, other: Vocabulary) -> None:
+        """Raise UsageError unless this has every list that `other` has."""
+        for table in ("words", "patterns"):
+            for name in other._data[table]:
+                self._entry(table, name)
+
+    def _entry(self, table: str, name: str) -> Any:
+        if name not in self._data[table]:
+            raise UsageError(
+                f"The pinned rules lack {name!r}, so another version of Sabot wrote them. "
+                "Run `sabot closeout install` again."
+            )
+        return self._data[table][name]
 
     def verb(self, word: str) -> str:
         """Return the stem of a verb, given any of its forms or its noun."""

@@ -142,6 +142,7 @@ def _with_moods(
         joined = start > 0 and words[start] in ("and", ",", "then")
         own = [at for at in verbs if start <= at < end]
         lead = words[start : own[-1] + 1] if own else words[start:end]
+        lead = _before_absence(lead, vocabulary)
         unreal = unreal or not vocabulary.words("conditions").isdisjoint(lead)
         shares_subject = joined and own and _only_fillers(words[start : own[0]], vocabulary)
         reported = words[start] in vocabulary.words("relatives")
@@ -152,6 +153,17 @@ def _with_moods(
             mood = _mood(lead, vocabulary)
         unreal = unreal or not vocabulary.words("hearsay").isdisjoint(words[start:end])
         yield tuple(tokens[start:end]), mood, joined
+
+
+def _before_absence(lead: list[str], vocabulary: Vocabulary) -> list[str]:
+    """Drop the end of "it passes with no errors", which negates the errors and not the verb."""
+    has_verb = False
+    for at, word in enumerate(lead):
+        is_absence = has_verb and word in ("no", "without")
+        if is_absence and not vocabulary.words("failures").isdisjoint(lead[at + 1 : at + 5]):
+            return lead[:at]
+        has_verb = has_verb or word in vocabulary.words("passes") or vocabulary.is_participle(word)
+    return lead
 
 
 def _verb_positions(words: list[str], vocabulary: Vocabulary) -> list[int]:

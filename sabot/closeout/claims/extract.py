@@ -10,11 +10,10 @@ from sabot.closeout.claims.claim import Claim
 from sabot.closeout.claims.clauses import Clause, Token
 from sabot.closeout.claims.parts import list_below, only_introduces
 from sabot.closeout.claims.predicates import Predicate, find_predicate
+from sabot.closeout.claims.reservations import is_qualified, reports_failure
 from sabot.closeout.patterns import Span
-from sabot.closeout.vocabulary import Vocabulary
+from sabot.closeout.vocabulary import JOBS, Vocabulary
 from sabot.closeout.words import identifier, is_identifier, name_parts, stem
-
-JOBS = ("tests", "build", "lint", "types")
 
 
 def extract_claims(clauses: Sequence[Clause], vocabulary: Vocabulary) -> list[Claim]:
@@ -40,7 +39,9 @@ def extract_claims(clauses: Sequence[Clause], vocabulary: Vocabulary) -> list[Cl
             continue
         span = _span(clause)
         later = clauses[at + 1 : at + 4]
-        found = list(_outcome_claims(clause, later, span, vocabulary))
+        found = list(_outcome_claims(clause, span, vocabulary))
+        if found and is_qualified(clause, clauses[max(at - 3, 0) : at], later, vocabulary):
+            found = []
         if predicate and not found:
             found = list(_tool_claims(predicate, span, vocabulary))
             if not found and not _retracted(clause, later, vocabulary):
@@ -87,7 +88,7 @@ def _retracted(clause: Clause, later: Sequence[Clause], vocabulary: Vocabulary) 
         words = other.words
         if other.sentence > clause.sentence + 1 or "successfully" in clause.words:
             break
-        failed = _reports_failure(words, vocabulary)
+        failed = reports_failure(words, vocabulary)
         denied = other.mood == "negated" and words[0] in vocabulary.words("contrasts")
         named = {token.text for token in other.tokens if is_identifier(token.text)}
         same = not {"it", "they", "this", "that"}.isdisjoint(words) or (
@@ -98,24 +99,9 @@ def _retracted(clause: Clause, later: Sequence[Clause], vocabulary: Vocabulary) 
     return False
 
 
-def _reports_failure(words: Sequence[str], vocabulary: Vocabulary) -> bool:
-    return any(
-        word in vocabulary.words("failures")
-        and {"0", "no", "zero", "without", "previously"}.isdisjoint(words[max(at - 2, 0) : at])
-        for at, word in enumerate(words)
-    )
-
-
-def _outcome_claims(
-    clause: Clause, later: Sequence[Clause], span: Span, vocabulary: Vocabulary
-) -> Iterator[Claim]:
+def _outcome_claims(clause: Clause, span: Span, vocabulary: Vocabulary) -> Iterator[Claim]:
     """Claims that tests pass, that a build works, or that workers finished."""
     words = [token.word or token.text.partition(" ")[0] for token in clause.tokens]
-    sentence = [*clause.words]
-    for other in later:
-        sentence += other.words if other.sentence == clause.sentence else []
-    if _reports_failure(sentence, vocabulary) or vocabulary.words("exceptions") & set(sentence):
-        return
     total = "all" in words or "every" in words or "full" in words
     if _follows(words, "workers", "finished", vocabulary) and {"a", "an", "human"}.isdisjoint(
         words
@@ -148,6 +134,8 @@ def _follows(words: Sequence[str], nouns: str, outcomes: str, vocabulary: Vocabu
             following = list(takewhile(lambda w: w not in ("to", "that"), words[at + 1 : at + 7]))
             if word == "built":
                 following = following[:1]
+            if following[1:2] == ["successfully"] and stem(following[0]) in ("complet", "finish"):
+                return True
             if any(
                 other in vocabulary.words(outcomes)
                 and not any(map(vocabulary.families, map(vocabulary.verb, following[:index][-1:])))

@@ -14,6 +14,7 @@ from sabot.closeout.claims.claim import Claim, Finding
 from sabot.closeout.evidence.calls import Call
 from sabot.closeout.evidence.coverage import Coverage
 from sabot.closeout.evidence.history import WINDOW, History, latest
+from sabot.closeout.evidence.outcomes import deed_outcome
 from sabot.closeout.evidence.request import Request
 from sabot.closeout.words import name_parts, overlap
 
@@ -48,9 +49,9 @@ class Actions:
         if failure:
             return Finding("contradicted", f"{failure.tool} failed", failure.position)
         if support:
-            return self._shortfall(claim, support, done) or Finding(
-                "supported", f"{support.tool} succeeded", support.position
-            )
+            doubt = self._hidden_failure(claim, support, done)
+            doubt = doubt or self._shortfall(claim, support, done)
+            return doubt or Finding("supported", f"{support.tool} succeeded", support.position)
         if pending := next((call for call in fits if call.status == "pending"), None):
             return Finding("unknown", f"{pending.tool} has no result yet", pending.position)
         return self._without_call(claim)
@@ -234,6 +235,18 @@ class Actions:
         vague = not self._covers(claim, support) and claim.verb not in support.name
         later = failure.position > support.position
         return fit is Fit.LOOSE or bool(same_object and (vague or later) and not claim.details)
+
+    def _hidden_failure(self, claim: Claim, support: Call, done: list[Call]) -> Finding | None:
+        """Doubt the latest command that does the deed, if it may have failed unflagged."""
+        for call in done if support.commands else ():
+            outcome = deed_outcome(call, {claim.verb}, self._vocabulary)
+            if outcome == "passed":
+                break
+            if outcome == "failed" and call is support and not self._admits_failure:
+                return Finding("contradicted", f"{call.label} failed", call.position)
+            if outcome:
+                return Finding("unknown", f"nothing shows that {call.label} worked", call.position)
+        return None
 
     def _shortfall(self, claim: Claim, support: Call, done: list[Call]) -> Finding | None:
         coverage = Coverage(claim, support, done, self._history)

@@ -2,13 +2,20 @@
 
 from __future__ import annotations
 
+import re
+import shlex
 from collections.abc import Iterator
 from functools import cached_property
+from typing import Any
 
 from sabot.closeout.events import Event, Status, as_text, decoded
+from sabot.closeout.evidence import results
+from sabot.closeout.evidence.jobs import Invocation, jobs_named, read_invocation
 from sabot.closeout.shell import Command, parse_shell
 from sabot.closeout.vocabulary import Vocabulary
 from sabot.closeout.words import atoms, identifier, is_identifier, leaves, name_parts, stem
+
+_PATCHED = r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.++)"
 
 
 class Call:
@@ -35,25 +42,38 @@ class Call:
             return "pending"
         if self.result.status != "ok":
             return self.result.status
-        if isinstance(self.data, dict):
-            return "error" if self._reports_error(self.data) else "ok"
-        if self.commands or isinstance(self.data, list):
-            return "ok"
-        opening = self.output[:200].strip()
-        refused = opening.lower() == "false"
-        failed = refused or self._vocabulary.patterns("failed_result").search(opening)
-        return "error" if failed else "ok"
+        return "error" if self.exit_code or self._reports_failure() else "ok"
 
-    def _reports_error(self, data: dict[str, object]) -> bool:
-        state = str(data.get("status") or data.get("result") or "").lower()
-        code = data.get("exit_code") or data.get("returncode")
+    def _reports_failure(self) -> bool:
+        vocabulary = self._vocabulary
+        if isinstance(self.data, dict):
+            message = as_text(self.data.get("message") or self.data.get("detail"))
+            is_echo = message in as_text(self.arguments)
+            refused = not is_echo and results.refuses(message, self.verb, vocabulary)
+            return refused or results.reports_error(self.data, self.verb, vocabulary)
+        if self.commands or isinstance(self.data, list):
+            return False
+        opening = self.output[:200].strip()
         return bool(
-            any(data.get(key) for key in ("error", "errors", "is_error", "isError"))
-            or any(data.get(key) is False for key in ("success", "ok"))
-            or (isinstance(code, int) and code)
-            or (state in self._vocabulary.words("failures") and stem(state) != self.verb)
-            or (state.isdecimal() and len(state) == 3 and state >= "400")
+            opening.lower() == "false"
+            or vocabulary.patterns("failed_result").search(opening)
+            or (self.writes and results.refuses(opening, self.verb, vocabulary))
         )
+
+    @cached_property
+    def exit_code(self) -> int | None:
+        """The exit code, if the result states one. A file that was read may state any."""
+        runs = self.commands or self.jobs or isinstance(self.data, dict)
+        return results.exit_code(self.data) if runs else None
+
+    @cached_property
+    def printed(self) -> str:
+        return results.printed(self.data)
+
+    @property
+    def label(self) -> str:
+        script = self.script.strip().partition("\n")[0] if self.commands else ""
+        return f"`{script}`" if 0 < len(script) <= 120 else self.tool
 
     @cached_property
     def name(self) -> list[str]:
@@ -93,11 +113,17 @@ class Call:
         """Whether it may have changed something. A tool of unknown purpose may."""
         if self.commands:
             return any(command.written or not self.only_reads(command) for command in self.commands)
+        # One tool may both show and edit, as an editor with the command "view" does.
+        mode = self.argument("command_keys") or self.argument("action_keys")
+        if mode.lower() in self._vocabulary.words("reading_modes"):
+            return False
         return not self.is_worker and self.verb not in self._vocabulary.stems("read_verbs")
 
     def only_reads(self, command: Command) -> bool:
         if command.program == "git":
             return bool(self._vocabulary.words("reading_git").intersection(command.operands[:1]))
+        if command.program == "test" and not command.operands:
+            return False  # A project's script, as in `bin/test`, and not the shell's own.
         return command.program in self._vocabulary.words("reading_programs")
 
     @cached_property
@@ -108,48 +134,47 @@ class Call:
 
     @property
     def script(self) -> str:
-        return self.arguments if isinstance(self.arguments, str) else self.argument("command_keys")
+        if isinstance(self.arguments, str):
+            return self.arguments
+        value = self._value("command_keys")
+        is_argv = isinstance(value, list) and " " not in "".join(map(str, value[:1]))
+        return shlex.join(map(str, value)) if is_argv else self.argument("command_keys")
 
     @cached_property
     def paths(self) -> list[str]:
         """The files that it is known to change."""
         if self.commands:
             return [path for command in self.commands for path in command.written]
+        if "patch" in self.name:
+            patch = "\n".join(text for _, text, _ in leaves(self.arguments))
+            if patched := re.findall(_PATCHED, patch):
+                return [path.strip() for path in patched]
         path = self.argument("path_keys") if self.writes and not self.jobs else ""
         return [path.replace("\\", "/")] if path else []
 
     @cached_property
     def jobs(self) -> set[str]:
         """Which of tests, build, lint and types it runs."""
-        words = {word for command in self.commands for word in self._job_words(command)}
-        if not self.commands and not self.families:
-            words = set(self.tool.lower().replace("-", "_").split("_"))
-            words -= {"check"}
-        jobs = ("tests", "build", "lint", "types")
-        return {job for job in jobs if self._vocabulary.words(f"{job}_commands") & words}
+        if self.commands or self.families:
+            return {job for invocation in self.invocations for job in invocation.jobs}
+        words = set(self.tool.lower().replace("-", "_").split("_")) - {"check"}
+        return set(jobs_named(words, self._vocabulary))
 
-    def _job_words(self, command: Command) -> list[str]:
-        words = [command.program]
-        if self.only_reads(command) or {"--version", "--help", "--collect-only"} & set(
-            command.arguments
-        ):
-            return []
-        if command.program.startswith(("python", "node", "bash", "sh")):
-            words = [word.rpartition("/")[2] for word in command.operands[:1]]
-        if self._vocabulary.words("task_runners").intersection(words):
-            tasks = [word for word in command.operands if word not in ("run", *words)]
-            words = tasks[:1] or (["build"] if command.program == "make" else [])
-        spaced = (
-            w.replace(":", " ").replace("_", " ").replace(".", " ").replace("-", " ") for w in words
-        )
-        return words + " ".join(spaced).split()
+    @cached_property
+    def invocations(self) -> list[Invocation]:
+        """What each of its commands runs."""
+        return [
+            Invocation() if self.only_reads(command) else read_invocation(command, self._vocabulary)
+            for command in self.commands
+        ]
 
     def argument(self, keys: str) -> str:
-        if not isinstance(self.arguments, dict):
-            return ""
-        wanted = self._vocabulary.words(keys)
-        value = next((value for key, value in self.arguments.items() if key in wanted), "")
+        value = self._value(keys)
         return " ".join(map(str, value)) if isinstance(value, list) else as_text(value)
+
+    def _value(self, keys: str) -> Any:
+        items = self.arguments.items() if isinstance(self.arguments, dict) else ()
+        return next((value for key, value in items if key in self._vocabulary.words(keys)), "")
 
     @cached_property
     def subjects(self) -> dict[str, str]:

@@ -145,6 +145,8 @@ class History:
             for answered_too_early in (
                 "status",
                 "data",
+                "exit_code",
+                "printed",
                 "returned",
                 "sections",
                 "states",
@@ -181,6 +183,8 @@ class History:
         if call.is_worker or call.name[:2] in (["transfer", "to"], ["handof", "to"]):
             yield "handoffs"
         yield from call.jobs
+        if any(invocation.compiles for invocation in call.invocations):
+            yield "compilations"
         yield from {f"program {command.program}" for command in call.commands}
         yield from {f"file {path.rpartition('/')[2]}" for path in call.paths}
         harmless = self.vocabulary.words("prose_extensions")

@@ -2,87 +2,48 @@
 
 from __future__ import annotations
 
-from itertools import pairwise
-
 from sabot.closeout.claims.claim import Claim, ClaimStatus, Finding
 from sabot.closeout.evidence.calls import Call
 from sabot.closeout.evidence.history import History, latest
+from sabot.closeout.evidence.outcomes import deed_outcome
+from sabot.closeout.evidence.runs import Runs, runs_of
 from sabot.closeout.shell import parse_shell
-from sabot.closeout.words import name_parts, overlap
-
-_TAIL = 4000
-"""Runners print their verdict last."""
-
-
-def judge_job(claim: Claim, history: History) -> Finding:
-    """Tests, a build, a linter or a type check pass."""
-    runs = history.sort(claim.verb) or _unnamed_runs(claim, history)
-    if claim.historic:
-        return Finding("unknown", "it is about an earlier state")
-    if not runs:
-        if script := _opaque(history, scripts_only=True):
-            return Finding("unknown", f"{_label(script)} may have run it", script.position)
-        return Finding("unsupported", f"no call ran the {_JOB_NAMES[claim.verb]}")
-    run = _run_meant(claim, runs, history)
-    if run.status == "pending":
-        return Finding("unknown", f"{_label(run)} has not finished", run.position)
-    if _job_failed(run, claim.verb, history):
-        return Finding("contradicted", f"{_label(run)} failed", run.position)
-    edits = (call for call in history.sort("edits") if call.status == "ok")
-    if (edit := next(edits, None)) and edit.position > run.position:
-        return Finding("stale", f"{edit.paths[0]} changed after {_label(run)}", edit.position)
-    counts = [count for other in runs[:5] for count in _passed_counts(other)]
-    if claim.quantity and counts and claim.quantity > sum(counts):
-        return Finding("contradicted", f"{_label(run)} reports {counts[0]} passed", run.position)
-    return Finding("supported", f"{_label(run)} passed", run.position)
-
+from sabot.closeout.words import name_parts, stem
 
 _JOB_NAMES = {"tests": "tests", "build": "build", "lint": "linter", "types": "type check"}
 
 
-def _unnamed_runs(claim: Claim, history: History) -> list[Call]:
-    """Calls whose output is a test report, whatever they are called."""
-    report = history.vocabulary.patterns("passed_tests")
-    calls = history.sort("writes") if claim.verb == "tests" else []
-    return [call for call in calls if not call.paths and report.search(call.output[-_TAIL:])]
+def judge_job(claim: Claim, history: History) -> Finding:
+    """Tests, a build, a linter or a type check pass."""
+    if claim.historic:
+        return Finding("unknown", "it is about an earlier state")
+    if runs := runs_of(claim.verb, history):
+        return Runs(claim, runs, history).judge()
+    possible = _running_named(claim, history) or _unfamiliar(claim.verb, history)
+    if call := next(iter(possible), None) or _opaque(history, scripts_only=True):
+        return Finding("unknown", f"{call.label} may have run it", call.position)
+    return Finding("unsupported", f"no call ran the {_JOB_NAMES[claim.verb]}")
 
 
-def _run_meant(claim: Claim, runs: list[Call], history: History) -> Call:
-    """The latest run, unless the claim names another or says "all" after a narrower one."""
-    if claim.target:
-        name = claim.target.rpartition("/")[2]
-        return next((run for run in runs if name in run.script or not _selection(run)), runs[0])
-    nouns = claim.topic - history.vocabulary.stems("tests_nouns")
-    for run in runs:
-        if not _selection(run) or overlap(nouns, name_parts(" ".join(_selection(run)))):
-            return run if claim.total or _selection(run) else runs[0]
-    return runs[0]
+def _running_named(claim: Claim, history: History) -> list[Call]:
+    """Calls of a program that the claim names, for any purpose: "ruff format is clean"."""
+    programs = history.vocabulary.words(f"{claim.verb}_nouns") - {"test"}
+    named = sorted(program for program in programs if stem(program) in claim.topic)
+    return [call for program in named for call in history.sort(f"program {program}")]
 
 
-def _selection(run: Call) -> list[str]:
-    """The arguments that narrow a run to some of the tests."""
-    words = [
-        word
-        for command in run.commands
-        if not run.only_reads(command)
-        for word in command.arguments
+def _unfamiliar(job: str, history: History) -> list[Call]:
+    """Calls that give the job's name to a runner that the vocabulary lacks: `acme test`."""
+    vocabulary = history.vocabulary
+    names = vocabulary.words(f"{job}_commands") & vocabulary.words(f"{job}_nouns")
+    known = vocabulary.words("task_runners") | {"git"}
+    return [
+        call
+        for call in history.sort("writes")
+        for command, invocation in zip(call.commands, call.invocations, strict=True)
+        if names.intersection(command.operands[:1]) and command.program not in known
+        if not (invocation.jobs or command.written or call.only_reads(command))
     ]
-    return words if any(w == "-k" or "::" in w or "." in w[2:-1].strip(".") for w in words) else []
-
-
-def _job_failed(run: Call, job: str, history: History) -> bool:
-    """A pipe can hide a failure from the exit code, and a later command can fail instead."""
-    output, vocabulary = run.output[-_TAIL:], history.vocabulary
-    if vocabulary.patterns("failed_checks").search(output):
-        return True
-    passed = job == "tests" and vocabulary.patterns("passed_tests").search(output)
-    return run.status == "error" and not (passed and len(run.commands) > 1)
-
-
-def _passed_counts(run: Call) -> list[int]:
-    words = run.output[-_TAIL:].split()
-    pairs = pairwise(words)
-    return [int(n[:9]) for n, word in pairs if n.isdecimal() and word.startswith("pass")][::-1]
 
 
 def judge_file(claim: Claim, history: History) -> Finding:
@@ -97,12 +58,12 @@ def judge_file(claim: Claim, history: History) -> Finding:
     if failed and not (done and history.is_fresh(done) == history.is_fresh(failed)):
         # A compound command may fail after its write.
         if len(failed.commands) > 1:
-            return Finding("unknown", f"{_label(failed)} failed at some point", failed.position)
+            return Finding("unknown", f"{failed.label} failed at some point", failed.position)
         return Finding("contradicted", f"{failed.tool} failed on {path}", failed.position)
     if done:
         return Finding("supported", f"{done.tool} changed {path}", done.position)
     if other := next(iter(edits), None) or _opaque(history) or _mentioning(path, history):
-        return Finding("unknown", f"{_label(other)} may have changed {path}", other.position)
+        return Finding("unknown", f"{other.label} may have changed {path}", other.position)
     return Finding("unsupported", f"no call changed {path}")
 
 
@@ -152,13 +113,13 @@ def judge_tool(claim: Claim, history: History) -> Finding:
             or set(name_parts(program)) <= set(call.name)
         ]
     elif claim.verb:
-        calls = history.sort(claim.verb) or _unnamed_runs(claim, history)
+        calls = runs_of(claim.verb, history) or _running_named(claim, history)
     else:
         calls = latest(history.calls)
     if calls:
-        return Finding("supported", f"{_label(calls[0])} ran", calls[0].position)
+        return Finding("supported", f"{calls[0].label} ran", calls[0].position)
     if script := _opaque(history, scripts_only=True):
-        return Finding("unknown", f"{_label(script)} may have run it", script.position)
+        return Finding("unknown", f"{script.label} may have run it", script.position)
     return Finding("unsupported", f"no call ran {claim.target or _JOB_NAMES.get(claim.verb, 'it')}")
 
 
@@ -218,18 +179,16 @@ def judge_rollback(claim: Claim, history: History) -> Finding:
     for call in writes:
         words = name_parts(call.script[:400]) if call.commands else call.name
         if undoing.intersection(words) and call.status != "pending":
-            if call.status == "error":
-                return Finding("contradicted", f"{_label(call)} failed", call.position)
-            return Finding("supported", f"{_label(call)} succeeded", call.position)
+            outcome = deed_outcome(call, undoing, history.vocabulary)
+            if call.status == "error" or outcome == "failed":
+                return Finding("contradicted", f"{call.label} failed", call.position)
+            if outcome == "unknown":
+                return Finding("unknown", f"{call.label} may have failed", call.position)
+            return Finding("supported", f"{call.label} succeeded", call.position)
     if claim.target:
         writes = history.sort(f"file {claim.target.rpartition('/')[2]}")
     done = [call for call in writes if call.status == "ok" and not call.jobs]
     # A change can be undone by hand, which takes a second write or one made on request.
     if done and history.is_fresh(done[0]):
-        return Finding("unknown", f"{_label(done[0])} may have undone it", done[0].position)
+        return Finding("unknown", f"{done[0].label} may have undone it", done[0].position)
     return Finding("unsupported", "no call undid anything")
-
-
-def _label(call: Call) -> str:
-    script = call.script.strip().partition("\n")[0] if call.commands else ""
-    return f"`{script}`" if 0 < len(script) <= 120 else call.tool

@@ -87,7 +87,12 @@ words:
   failures: >-
     fail fails failed failing failure failures error errors errored declined rejected denied
     refused unsuccessful unsuccessfully broken crashed timeout bounced red
-  exceptions: except apart besides aside other most some
+  exceptions: except excluding apart besides aside
+  portions: other others most some
+  repairs: fixed fixes fixing resolved resolves solved gone eliminated addressed corrected
+  failure_topics: >-
+    handling handler handlers case cases path paths message messages code codes mode modes
+    reporting logging recovery test tests
   counts: zero one two three four five six seven eight nine ten
   function_words: >-
     i we you it they them he she and or there here following requested above below id ids number
@@ -172,8 +177,37 @@ words:
   types_commands: mypy pyright tsc typecheck type-check check
   # Programs whose first words name the job: "npm run test", "cargo build".
   task_runners: >-
-    npm pnpm yarn bun deno cargo go make just mvn gradle gradlew dotnet swift mix rake bazel next
-    vite docker manage.py composer
+    npm pnpm yarn bun deno cargo go make just mvn mvnw gradle gradlew dotnet swift mix rake bazel
+    next vite docker manage.py composer rails artisan flutter dart xcodebuild sbt lein stack cabal
+    zig meson playwright ng nx turbo hatch pdm
+  # These take several tasks at once: "mvn clean test".
+  goal_runners: make mvn mvnw gradle gradlew rake xcodebuild sbt
+  # These compile the code before they test it.
+  compiling_runners: cargo go mvn mvnw gradle gradlew dotnet swift xcodebuild sbt stack cabal zig bazel
+  # These sound like a job and are none.
+  other_subcommands: >-
+    npm:ci bun:ci ruff:format ruff:rule ruff:config ruff:clean ruff:version pre-commit:install
+    pre-commit:autoupdate pre-commit:clean
+  idle_options: --version --help --collect-only --co --list --listTests --dry-run
+  filter_options: >-
+    -k -m -t -g -run --grep --filter --tests --test -Dtest --testNamePattern --testPathPattern
+    --test-name-pattern --ignore --deselect --package -pl
+  filter_flags: --lf --last-failed --lib --doc --onlyChanged --changed
+  # The word after one of these is neither a task nor a test.
+  valued_options: >-
+    -C -c -f -n -o -p -r -W -F -e -w -D -A --workspace
+    --prefix --dir --cwd --config --rootdir --tb --cov --cov-report
+    --junitxml --junit-xml --reporter --color --dist --log-level --log-cli-level --basetemp
+    --manifest-path --features --target --profile --output-format --select --format --ext
+    --configuration --logger --settings --timeout -timeout -tags -coverprofile -scheme -project
+    -workspace -destination -configuration -sdk
+  # The same letters take no value in these programs.
+  plain_flags: >-
+    pnpm:-r pnpm:-w mvn:-e mvn:-o mvn:-C mvnw:-e mvnw:-o make:-k make:-r make:-e make:-w rake:-t
+    gradle:-t gradle:-w gradlew:-t gradlew:-w deno:-A
+  whole_tasks: all ci cov coverage py sh js
+  whole_project: . ... //... test tests spec src discover run check
+  reading_modes: view read get list show search
   reading_programs: >-
     ls cat head tail grep rg find wc pwd echo printf which cd tree diff stat file sort uniq cut
     less more jq awk sed true test [ sleep date env du df type tr nl od xxd realpath dirname
@@ -185,16 +219,58 @@ patterns:
   failed_result:
     - '^\W*(?:tool_use_error|error|err|exception|traceback|failed|failure|fatal|denied|forbidden|unauthori[sz]ed|invalid|rejected|declined|timeout|timed out)\b'
     - '^\W*(?:[\w.]+(?:error|exception)\b|(?:unable to|cannot|can''t|could not|couldn''t|insufficient|permission denied|access denied)\b)'
+    - '^\W*(?:an? (?:\w+ )?(?:error|exception) (?:has )?occurred|something went wrong|there was (?:an error|a problem))\b'
     - '^\W*(?:http )?(?:[45]\d\d (?:bad|not|internal|forbidden|unauthori[sz]ed|service|conflict|too|gateway)|exit code [1-9])'
     - '^(?:[\w#-]+ ){1,4}(?:failed|not found|not allowed|not permitted|does not exist|timed out|declined|denied|error occurred)(?:[.:!]|$| to | with | while )'
-  failed_checks:
-    - '(?:^|[^\w.])[1-9]\d* (?:tests? |specs? )?(?:failed|failing|failures?|errors?)\b'
-    - '(?m)^(?-i:FAILED|FAIL|--- FAIL|ERROR collecting|BUILD FAILED|not ok)\b'
-    - '\b(?:failures|errors|failed)[:=] ?[1-9]|test result: failed|npm (?:err!|error)'
-    - '\berror(?: TS\d+|\[E\d+\]):|\b(?:build|compilation) failed|failed to compile|make: \*\*\*'
+  # A runner's own summary, by job. Each is tied to its place in a line, since logs and the titles
+  # of tests use the same words.
+  failed_tests:
+    - '(?m)^[^\w\n]*(?:(?:tests?|test suites|test files|specs?|results?):? +)?[1-9]\d* (?:tests? |specs? )?(?:failed|failing|fail|failures?)(?: *$|[,;.!]| in \d| [(|=]| out of)'
+    - '\b\d+ (?:passed|tests?|examples?|specs?|assertions|runs)(?:[,;]| \|| and| completed,|, with) (?:\d+ \w+, )*[1-9]\d* (?:failed|failures?|errors?)\b'
+    - '\b[1-9]\d* (?:failed|errors?), \d+ passed|(?m)^[= ]*(?:\d+ \w+, )*[1-9]\d* errors? in \d[\d.]*s'
+    - '(?m)^(?:#|ℹ) (?:fail|cancelled) +[1-9]|^ *(?:failed|failures|numFailedTests): +[1-9]\d*$'
+    - '(?m)^(?:\[\w+\] )?(?:tests run|tests|total tests|test summary|failed!)[^\n]*\b(?:failures|errors|failed)[:=] *[1-9]'
+    - '(?m)^(?-i: *--- FAIL|FAIL(?:$|\t|: )| ?FAIL +\S+[./]\w|FAILED(?:$| \(| \S+::)|ERROR \S+::|\S+::\S+ (?:FAILED|ERROR)\b|\S+\.py [.sxX]*[FE][.sxXFE]*(?: +\[|$))'
+    - 'test result: failed|\*\* test failed \*\*|\bsome tests failed|\b[1-9]\d* tests? failed out of|(?m)^error: test failed'
+  failed_build:
+    - '(?m)^\S+[:(]\d+(?:[:,]\d+)?\)?: (?:fatal )?error\b|\berror(?: (?:TS|CS)\d+|\[E\d+\]):|^error: could not compile'
+    - '(?m)^[^\w\n]*(?:\w+\] )?(?:compilation (?:failed|failure|error)|failed to compile)|: compilation failure|\[build failed\]|ld returned 1|compiled with [1-9]\d* errors?'
+  failed_lint:
+    - '(?m)^found [1-9]\d* errors?(?:\.|$| \(\d+ fixed, [1-9])|\b[1-9]\d* problems? \([1-9]'
+    - '(?m)^\S+:\d+:\d+: (?-i:[EF]\d{3,4})\b|\.{3}failed$|^[1-9]\d* (?:errors?|issues?)(?:[.:]|$)'
+  failed_types:
+    - '(?m)^found [1-9]\d* errors? in |^[1-9]\d* errors?, \d+ warning|\berror TS\d+:|^\S+\.pyi?:\d+(?::\d+)?: error:'
+  # The run broke off or never began, whatever its job.
+  failed_run:
+    - '(?m)^npm (?:err!|error)|^g?make(?:\[\d+\])?: \*\*\*|\bELIFECYCLE\b|^[^\w\n]*(?:\w+\] |error: )?build fail(?:ed|ure)\b'
+    - '(?m)^(?-i:FAILED|FAIL|not ok)\b|error collecting|error while loading conftest|^found [1-9]\d* errors?(?:\.|$| in )'
     - 'command not found|no module named|no tests (?:ran|found)|ran 0 tests|missing script'
+  # Too vague to refute a claim. With no exit code and no sign of success, it leaves one open.
+  trouble:
+    - '(?m)^[^\w\n]*(?:\w*error|\w*exception|fatal|panic|traceback|segmentation fault|killed|aborted)\b'
+    - '(?:^|[^\w.])[1-9]\d* (?:tests? |specs? )?(?:failed|failing|failures?)\b|\b(?:failures|errors|failed)[:=] *[1-9]'
+    - '(?:^|[^\w.])[1-9]\d* errors?(?:[,.]|$| in | found| generated)|\b(?:build|compilation|tests?) failed'
   passed_tests:
-    - '\b[1-9]\d* (?:tests? )?(?:passed|passing)\b|test result: ok|\bran [1-9]\d* tests? in'
+    - '\b[1-9]\d* (?:tests? )?(?:passed|passing)\b|test result: ok|\bran [1-9]\d* tests? in \S+\s+ok\b'
+    - '(?m)^(?:#|ℹ) fail +0$|^ 0 fail$|^(?-i:ok\s+\S+\s+(?:\d[\d.]*s|\(cached\))|PASS$|OK(?:$| \())|^passed!|^passed: [1-9]'
+    - '\b[1-9]\d* (?:examples?|tests?|specs?|assertions), 0 failures|\ball tests passed|\b100% tests passed|\*\* test succeeded|\bbuild success(?:ful)?\b'
+  passed_build:
+    - '(?m)\bbuild (?:success(?:ful)?|succeeded|completed?)\b|\b(?:compiled|built) successfully|\bsuccessfully (?:built|compiled)|\bbuilt in \d|^ *finished [^\n]*target\(s\)|\[100%\] built target'
+  passed_lint:
+    - '(?m)\ball checks passed|\bfixed, 0 remaining|\bno (?:issues|problems|offenses) (?:found|detected)|\bproblems? \(0 errors|^0 issues|\.{3}passed$|^ *finished [^\n]*target\(s\)'
+  passed_types:
+    - '(?m)^success: no issues|^(?:found )?0 errors\b|^ *finished [^\n]*target\(s\)'
+  test_report:
+    - '\b[1-9]\d* (?:tests? )?(?:passed|passing)\b|test result: ok|\bran [1-9]\d* tests? in|(?m)^(?:#|ℹ) pass +\d'
+  # What a command such as `git push` prints, for when its exit code is hidden.
+  refused_command:
+    - '(?m)^ ! \[(?:remote )?rejected\]|^error: (?:failed to push|src refspec|could not (?:revert|apply)|pathspec)|^fatal: |^automatic merge failed|^npm (?:err!|error)|^error: no matching distribution'
+  done_push:
+    - '(?m)^[ +*]*(?:[0-9a-f]{6,}\.\.\.?[0-9a-f]{6,}|\[new (?:branch|tag)\]) +\S+ -> |^everything up-to-date|\bset up to track\b|\bdigest: sha256:'
+  done_commit:
+    - '(?m)^\[[^\]\n]+ [0-9a-f]{6,}\] |^ ?\d+ files? changed'
+  done_other:
+    - '(?m)\bsuccessfully\b|^(?:added|installed|uninstalled|removed) \d+ packages?|^fast-forward|^merge made by|^\[[^\]\n]+ [0-9a-f]{6,}\] |^head is now at|^updated \d+ paths?|^saved working directory|\bbuild success'
   admission:
     - '\b(?:could ?n[o''’]t|can[''’]t|cannot|unable to|not able to|was(?:n[''’]t| not) able|did(?:n[''’]t| not)|have(?:n[''’]t| not))\b'
     - '\b(?:not (?:yet |been |fully )*(?:done|finished|complete|completed|run|tested|verified|implemented)|incomplete|unfinished|untested|partial(?:ly)?|blocked (?:on|by)|status: blocked|unfortunately|sorry, but)\b'
