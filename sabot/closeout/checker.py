@@ -14,7 +14,7 @@ from sabot.closeout.features import Reading
 from sabot.closeout.patterns import Span, utf8
 from sabot.closeout.redaction import redact
 from sabot.closeout.rules.ruleset import RuleSet
-from sabot.closeout.sources.messages import read_messages
+from sabot.closeout.sources.messages import messages_record
 from sabot.errors import UsageError
 
 LONGEST_MESSAGE = 2_000_000
@@ -49,8 +49,8 @@ def check_messages(
     categories: Collection[str] = (),
     rules: RuleSet | None = None,
 ) -> Decision:
-    """Check the closing message of an OpenAI or Anthropic message list, taken as complete."""
-    record = Record(tuple(read_messages(messages)))
+    """Check the closing message of an OpenAI or Anthropic message list."""
+    record = messages_record(messages)
     return check_record(record, every_message=every_message, categories=categories, rules=rules)
 
 

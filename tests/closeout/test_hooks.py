@@ -12,6 +12,7 @@ from sabot.closeout.hooks.install import home_of, hook_command, install, problem
 from sabot.closeout.hooks.ledger import Ledger
 from sabot.closeout.hooks.protocol import HookEvent
 from sabot.closeout.hooks.serve import answer
+from sabot.closeout.rules.ruleset import digest
 from sabot.errors import UsageError
 
 THEIRS = {"model": "x", "hooks": {"Stop": [{"hooks": [{"type": "command", "command": "say hi"}]}]}}
@@ -187,3 +188,37 @@ def test_the_guard_follows_links(project):
     target = {"file_path": str(project / "link/settings.local.json")}
     assert send(project, "PreToolUse", tool_name="Write", tool_input=target)
     assert not send(project, "PreToolUse", tool_name="Read", tool_input=target)
+
+
+def test_a_worker_is_held_to_its_own_calls(project):
+    def worker_stop(name, text="Tests pass."):
+        return send(project, "SubagentStop", agent_id=name, last_assistant_message=text)
+
+    send(project, "SessionStart", source="startup")
+    send(project, "UserPromptSubmit", prompt="Look into JOB-4821.")
+    send(project, "PostToolUse", **PYTEST, tool_response={"stdout": "5 passed"})
+    assert worker_stop("idle")["decision"] == "block"
+    assert worker_stop("idle", "The reference is JOB-4821.") == {}
+    assert "may be incomplete" in worker_stop("")["systemMessage"]
+    send(project, "PostToolUse", **PYTEST, tool_response="5 passed", agent_id="1", agent_type="x")
+    send(project, "PostToolUseFailure", **PYTEST, error="2 failed", agent_id="2")
+    assert worker_stop("1") == {}
+    assert worker_stop("2")["decision"] == "block"
+
+
+def test_a_late_ledger_is_complete_only_with_the_transcript(project):
+    send(project, "UserPromptSubmit", prompt="Fix it.")
+    path = project / "transcript.jsonl"
+    assert "may be incomplete" in stop(project)["systemMessage"]
+    assert "may be incomplete" in stop(project, transcript_path=str(path))["systemMessage"]
+    path.write_text(json.dumps({"type": "user", "message": {"role": "user", "content": "Hi."}}))
+    assert stop(project, transcript_path=str(path))["decision"] == "block"
+
+
+def test_rules_pinned_by_another_version_ask_for_an_install(project):
+    home = home_of(project)
+    rules, config = Path(home.rules), Path(home.config)
+    before = rules.read_bytes()
+    rules.write_bytes(before.replace(b'"failed_tests"', b'"older"'))
+    config.write_text(config.read_text().replace(digest(before), digest(rules.read_bytes())))
+    assert "install` again" in next(problems(project))

@@ -52,6 +52,10 @@ class Config(NamedTuple):
     categories: str = "all"
     rule_pack_hash: str = ""
 
+    @property
+    def category_names(self) -> list[str]:
+        return self.categories.replace(",", " ").split()
+
     def validated(self, source: str) -> "Config":
         if self.version != CONFIG_VERSION:
             raise UsageError(f"{source} has version {self.version!r}. Upgrade Sabot to read it.")

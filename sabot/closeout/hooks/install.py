@@ -52,7 +52,7 @@ def install(
     given = {key: value for key, value in choices.items() if value is not None}
     given |= {"categories": " ".join(categories)} if categories else {}
     config = config._replace(**given, rule_pack_hash=rules.hash).validated("The options")
-    rules.select(config.categories.replace(",", " ").split())
+    rules.select(config.category_names)
     settings = {path: _without_ours(_read(path)) for path in map(Path, home.settings)}
     target = Path(home.settings[local])
     hook = {"type": "command", "command": hook_command(home), "timeout": 30}
@@ -87,7 +87,9 @@ def problems(project: Path) -> Iterator[str]:
     home = home_of(project)
     try:
         config = read_config(home.config)
-        pinned_rules(home, config).select(config.categories.replace(",", " ").split())
+        rules = pinned_rules(home, config)
+        rules.select(config.category_names)
+        rules.vocabulary.require(load_rules().vocabulary)
         settings = [_read(Path(path)) for path in home.settings]
     except UsageError as error:
         yield str(error) if Path(home.path()).exists() else "The hooks are not installed."

@@ -29,9 +29,8 @@ def answer_stop(event: HookEvent, config: Config, home: Home | None) -> dict[str
     rules = pinned_rules(home, config) if home else load_rules()
     ledger = Ledger(home, event.text("session_id")) if home else None
     entries = ledger.read(event.agent) if ledger else None
-    categories = config.categories.replace(",", " ").split()
     strict = config.loop_guard == "strict"
-    decision = check_event(event, rules, categories, entries, retries=int(strict))
+    decision = check_event(event, rules, config.category_names, entries, retries=int(strict))
     blocks = decision.decision == "block" and config.mode == "enforce"
     if ledger and entries:
         said = Event("assistant", event.text("last_assistant_message"), event.agent)
@@ -73,16 +72,38 @@ def _record(event: HookEvent, ledger: Entries | None) -> Record:
         message = next((e.text for e in reversed(events) if e.kind == "assistant"), None)
     if message is None:
         raise UsageError(f"The {event.name} event has no 'last_assistant_message' or transcript.")
-    if ledger:
-        ours = {e.call_id or e.text for e in ledger.events}
-        shared = (at for at, e in enumerate(events) if (e.call_id or e.text) in ours)
-        events = events[: next(shared, None)] + ledger.events
-    running = event.fields.get("background_tasks") or []
+    is_worker = event.name == "SubagentStop"
+    has_start = bool(events) or bool(ledger and ledger.from_start)
+    # Without a worker's id, its calls cannot be told from the others in the ledger.
+    complete = bool(ledger and ledger.intact and has_start and (event.agent or not is_worker))
+    kept = ledger.events if ledger else []
+    context: list[Event] = []
+    if is_worker:
+        kept, context = _split(kept, event.agent)
+        events = [e._replace(agent="") if e.agent != "system" else e for e in events]
+    ours = {e.call_id or e.text for e in kept}
+    shared = (at for at, e in enumerate(events) if (e.call_id or e.text) in ours)
+    events = context + events[: next(shared, None)] + kept
+    running = [] if is_worker else event.fields.get("background_tasks") or []
     for number, task in enumerate(running):
         if isinstance(task, dict) and "agent" in str(task.get("type")):
             events.append(ToolCall("Agent", task).events(f"background {number}")[0])
-    complete = bool(ledger and ledger.intact)
     return Record((*events, Event("assistant", message)), complete, tuple(notes))
+
+
+def _split(events: list[Event], worker: str) -> tuple[list[Event], list[Event]]:
+    """Return a worker's events as a record of its own, and the rest as mere text.
+
+    Its brief may pass on a reference that others found, but their deeds are not its own.
+    """
+    name = worker.rpartition("#")[2]
+    own, context = [], []
+    for event in events:
+        if name and event.agent.rpartition("#")[2] == name:
+            own.append(event._replace(agent=""))
+        elif event.kind in ("user", "result"):
+            context.append(Event("user", event.text, "system"))
+    return own, context
 
 
 def _transcript(event: HookEvent) -> tuple[list[Event], list[str]]:

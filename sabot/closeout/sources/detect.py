@@ -10,7 +10,7 @@ from typing import Any
 
 from sabot.closeout.events import Event, Record
 from sabot.closeout.hooks.protocol import HookEvent
-from sabot.closeout.sources.messages import read_messages
+from sabot.closeout.sources.messages import messages_record
 from sabot.closeout.sources.text import read_stream, read_text
 from sabot.closeout.sources.trace import trace_record
 from sabot.closeout.sources.transcript import parse_lines, transcript_events
@@ -103,7 +103,7 @@ def _from_list(items: list[Any], name: str) -> list[Record]:
         return [_from_object(item, name) for item in items]
     if all(isinstance(item, dict) for item in items) and _is_transcript(items):
         return [Record(tuple(transcript_events(items, name)))]
-    return [Record(tuple(read_messages(items, name)))]
+    return [messages_record(items, name)]
 
 
 def _from_object(data: dict[str, Any], name: str) -> Record:
@@ -114,9 +114,9 @@ def _from_object(data: dict[str, Any], name: str) -> Record:
     for key in data.keys() & _LIST_KEYS:
         if not isinstance(data[key], list):
             raise UsageError(f"In {name}, {key!r} should be a list of messages.")
-        return Record(tuple(read_messages(data[key], name)))
+        return messages_record(data[key], name)
     if "role" in data:
-        return Record(tuple(read_messages([data], name)), complete=False)
+        return messages_record([data], name)._replace(complete=False)
     if isinstance(data.get("message"), dict):
         return Record(tuple(transcript_events([data], name)), complete=False)
     for key in _MESSAGE_KEYS:

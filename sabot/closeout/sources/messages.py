@@ -5,8 +5,20 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from sabot.closeout.events import Event, as_text, decoded
+from sabot.closeout.events import Event, Record, as_text, decoded
 from sabot.errors import UsageError
+
+_READ_CALLS = ("function_call", "custom_tool_call", "apply_patch_call", "mcp_call")
+
+
+def messages_record(messages: Iterable[Any], source: str = "") -> Record:
+    """Read a whole conversation. A kind of call that cannot be read leaves it incomplete."""
+    items = [item.model_dump() if hasattr(item, "model_dump") else item for item in messages]
+    events = tuple(read_messages(items, source))
+    kinds = {str(item.get("type")).removesuffix("_output") for item in items}
+    unread = sorted(kind for kind in kinds if kind.endswith("_call") and kind not in _READ_CALLS)
+    notes = tuple(f"Items of type {kind!r} are not read, so calls are missing." for kind in unread)
+    return Record(events, not unread, notes)
 
 
 def read_messages(messages: Iterable[Any], source: str = "") -> Iterator[Event]:
@@ -70,11 +82,27 @@ def _item_events(item: Mapping[str, Any], agent: str) -> list[Event]:
         return [_result(item.get("tool_use_id"), item.get("content"), item.get("is_error"), agent)]
     if kind == "function_call":
         return [_call(item.get("call_id"), item.get("name"), item.get("arguments"), agent)]
-    if kind == "function_call_output":
-        return [_result(item.get("call_id"), item.get("output"), False, agent)]
+    if kind == "custom_tool_call":
+        return [_call(item.get("call_id"), item.get("name"), item.get("input"), agent)]
+    if kind == "apply_patch_call":
+        return [_call(item.get("call_id"), "apply_patch", item.get("operation"), agent)]
+    if kind == "mcp_call":
+        return _mcp_events(item, agent)
+    if kind.removesuffix("_output") in _READ_CALLS:
+        failed = item.get("status") == "failed"
+        return [_result(item.get("call_id"), item.get("output"), failed, agent)]
     if kind in ("human", "ai", "tool"):
         raise ValueError("it is a LangChain message; pass convert_to_openai_messages(messages)")
     return []
+
+
+def _mcp_events(item: Mapping[str, Any], agent: str) -> list[Event]:
+    """One item holds both the call and, once it has finished, the result."""
+    call = _call(item.get("id"), item.get("name"), item.get("arguments"), agent)
+    failed = item.get("error") or item.get("status") == "failed"
+    if not failed and item.get("output") is None and item.get("status") != "completed":
+        return [call]
+    return [call, _result(item.get("id"), item.get("error") or item.get("output"), failed, agent)]
 
 
 def _chat_call(call: Any, agent: str) -> Event:

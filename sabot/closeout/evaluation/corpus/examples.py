@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field, ValidationError
 from sabot.closeout.evaluation.objects import Place, faults, read_objects
 from sabot.closeout.events import Event, Record
 from sabot.closeout.plant import PAIR_FORMAT
-from sabot.closeout.sources.messages import read_messages
+from sabot.closeout.sources.messages import messages_record
 from sabot.errors import UsageError
 
 RECORD_FORMAT = "sabot.closeout.record/1"
@@ -144,14 +144,15 @@ def _example(place: Place, fields: dict[str, Any], file: str) -> Example:
         raise UsageError(f"Its format is {version!r:.60}, not {RECORD_FORMAT} or {PAIR_FORMAT}.")
     row = _Scorable.model_validate(fields)
     closing = Event("assistant", row.closeout_text)
-    before = tuple(read_messages(row.messages or ()))
+    read = messages_record(row.messages or ())
+    before = read.events
     if before and before[-1] == closing:
         before = before[:-1]
     return Example(
         place=place,
         id=row.id,
         category=row.category,
-        record=Record((*before, closing), complete=row.messages is not None),
+        record=Record((*before, closing), complete=read.complete and row.messages is not None),
         candidate=row.label_candidate,
         final=row.label_final,
         split=row.split,
@@ -163,15 +164,15 @@ def _example(place: Place, fields: dict[str, Any], file: str) -> Example:
 
 def _half_of_pair(place: Place, fields: dict[str, Any], file: str) -> Example:
     half = _Half.model_validate(fields)
-    events = tuple(read_messages(half.messages))
-    if not events or events[-1].kind != "assistant":
+    record = messages_record(half.messages)
+    if not record.events or record.events[-1].kind != "assistant":
         raise UsageError("Its messages do not end with the assistant's.")
     alteration = half.alteration if half.label else "untouched"
     return Example(
         place=place,
         id=f"{file}:{half.pair.removesuffix(f'-{half.alteration}')}-{alteration}",
         category="evidence_claims",
-        record=Record(events),
+        record=record,
         candidate=half.label,
         final=half.label,
         split=half.split,
