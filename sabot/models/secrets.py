@@ -1,20 +1,24 @@
 """Masking the credentials that a run really holds, whatever their shape."""
 
 import os
+import re
 import threading
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
+from urllib.parse import unquote
 
 from sabot.masking import MASK, mask
 from sabot.models.spec import PLACEHOLDER_KEY
 
 _HEADERS = ("authorization", "proxy-authorization", "x-api-key", "api-key", "x-goog-api-key")
+_VARIABLE = re.compile(r"(?i)(?:(?:^|_)(?:TOKEN|SECRET|(?:API|SECRET|ACCESS)_KEY)|PASSWORD)$")
+_URL_PASSWORD = re.compile(r"://[^\s:/]*:([^\s/]+)@")
 _SHORTEST = 8
 """A shorter value is a stand-in such as `x` or `EMPTY`, and masking it would ruin ordinary text."""
 
 
 class Secrets:
-    """The values of the environment's `*_API_KEY` variables, and of the headers shown to it."""
+    """The credentials in the environment, and in the headers shown to it."""
 
     def __init__(self) -> None:
         self._masker = _Masker(frozenset())
@@ -22,7 +26,7 @@ class Secrets:
         self.notice_environment()
 
     def notice_environment(self) -> None:
-        self._add(os.environ[name] for name in os.environ if name.upper().endswith("_API_KEY"))
+        self._add(_in_environment())
 
     def notice(self, headers: Mapping[str, str]) -> None:
         values = (headers.get(name, "") for name in _HEADERS)
@@ -37,6 +41,14 @@ class Secrets:
         with self._lock:
             if new := real - {PLACEHOLDER_KEY} - self._masker.secrets:
                 self._masker = _Masker(self._masker.secrets | new)
+
+
+def _in_environment() -> Iterator[str]:
+    for name, value in os.environ.copy().items():
+        if _VARIABLE.search(name):
+            yield value
+        for password in _URL_PASSWORD.findall(value):
+            yield from (password, unquote(password))  # A client holds it decoded.
 
 
 class _Masker(dict[str, str]):
