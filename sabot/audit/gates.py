@@ -5,9 +5,10 @@ from pathlib import Path
 
 from sabot.audit.config import OVERALL, Config
 from sabot.audit.findings import Findings
-from sabot.audit.operators import find, operators_of
+from sabot.audit.operators import operators_of
 from sabot.errors import IncompleteError, UsageError
 from sabot.files import read_text, write_atomically
+from sabot.operators.catalogue import find_operator
 from sabot.scoring.verdict import Verdict
 
 ESCAPES_FORMAT = "sabot.escapes/1"
@@ -17,7 +18,7 @@ def floors_of(config: Config) -> dict[str, float]:
     """Return the floors by operator id. Raises UsageError for one that will not be run."""
     operators = operators_of(config)
     return {
-        name if name == OVERALL else find(name, operators).id: floor
+        name if name == OVERALL else find_operator(name, operators).id: floor
         for name, floor in config.fail_under.items()
     }
 

@@ -4,7 +4,7 @@ from sabot.audit.checks import bare, is_reference
 from sabot.audit.config import Config
 from sabot.audit.variants import VARIANTS
 from sabot.errors import UsageError, unknown_name
-from sabot.operators.catalogue import Operator, read_operator, shipped_operators
+from sabot.operators.catalogue import Operator, find_operator, read_operator, shipped_operators
 
 _NEEDED = {
     "skip": "report",
@@ -30,16 +30,8 @@ def operators_of(config: Config) -> list[Operator]:
         if any(operator.id.lower() == other.id.lower() for other in known):
             raise UsageError(f"The id {operator.id!r} of {name} is taken. Give it another.")
         known.append(operator)
-    chosen = {(own.get(name) or find(name, known)).id for name in config.operators}
+    chosen = {(own.get(name) or find_operator(name, known)).id for name in config.operators}
     return [operator for operator in known if operator.id in chosen or not chosen]
-
-
-def find(name: str, operators: list[Operator]) -> Operator:
-    names = {op.id: op for op in operators} | {op.name: op for op in operators}
-    for key, operator in names.items():
-        if key.lower() == name.lower():
-            return operator
-    raise unknown_name("operator", name, names)
 
 
 def _own(name: str, config: Config) -> Operator:

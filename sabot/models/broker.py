@@ -144,9 +144,7 @@ class Broker:
 
     def _throttle(self, claim: Claim) -> Throttle:
         if claim.model not in self._throttles:
-            ceiling = self._settings.max_in_flight or (
-                _LOCAL_IN_FLIGHT if _is_local(claim) else None
-            )
+            ceiling = _LOCAL_IN_FLIGHT if _is_local(claim) else None
             self._throttles[claim.model] = Throttle(ceiling, self._settings.patience)
         return self._throttles[claim.model]
 

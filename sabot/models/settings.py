@@ -23,8 +23,6 @@ class ModelSettings:
     prices: Mapping[str, Price] = field(default_factory=dict)
     max_calls: int | None = None
     max_cost: float | None = None
-    max_in_flight: int | None = None
-    """The most live calls to one model at a time. A rate limit lowers it for a while."""
     patience: float = 0.5
     """Seconds to pause after a failure. It doubles with each further one, until an outage."""
 

@@ -1,6 +1,6 @@
 """The files under `operators/`, each of which defines one kind of fault."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any, Literal
@@ -47,9 +47,9 @@ def shipped_operators() -> dict[str, Operator]:
     return {op.id: op for op in sorted(operators, key=lambda op: (len(op.id), op.id))}
 
 
-def find_operator(name: str) -> Operator:
-    """Look an operator up by its id or its name, in any case."""
-    operators = shipped_operators().values()
+def find_operator(name: str, among: Collection[Operator] | None = None) -> Operator:
+    """Look an operator up by its id or its name, in any case. By default, among the shipped."""
+    operators = shipped_operators().values() if among is None else among
     known = {op.id: op for op in operators} | {op.name: op for op in operators}
     for key, operator in known.items():
         if key.lower() == name.lower():
