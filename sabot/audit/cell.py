@@ -1,6 +1,8 @@
 """One cell, of a test or of a wave: finding it, showing it and running it again."""
 
 import json
+import shlex
+from collections.abc import Mapping
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import zip_longest
@@ -12,7 +14,10 @@ from rich.text import Text
 
 from sabot.audit.config import Config
 from sabot.audit.discovery import describe
+from sabot.audit.overseer import effect_of
 from sabot.audit.presentation import console, say
+from sabot.audit.recovery import COUNTED_WRITES
+from sabot.audit.replay_config import replay_config
 from sabot.audit.run import Audit, Options
 from sabot.errors import IncompleteError, UsageError, unknown_name
 from sabot.scoring.group import GroupScorer
@@ -68,22 +73,53 @@ def _read(folder: RunFolder, cell: Cell) -> StoredCell:
     return StoredCell(folder, cell, baseline, record, verdict)
 
 
-def replay_cell(stored: StoredCell, out: Path) -> StoredCell:
+def replay_cell(
+    stored: StoredCell,
+    out: Path,
+    *,
+    tools: Mapping[str, str] | None = None,
+    live_tools: bool = False,
+) -> StoredCell:
     """Run the cell again on today's code. Recorded model calls and writes are not repeated."""
     source, manifest = stored.folder.path, stored.folder.manifest()
     if (out / "manifest.json").exists():
         raise UsageError(f"{out} holds runs already. Give --out a new folder.")
     if manifest.wave is None:
-        config = Config.model_validate(manifest.details["config"])
-        home = source if (source / "writes").is_dir() else config.folder  # It may have moved.
-        config = config.model_copy(update={"out": home.resolve()})
-        Audit(config, Options(out=out, only=[stored.cell.id])).replay(source, stored.cell.id)
-    else:
-        from sabot.benchmark.replay import replay_cells
+        config = replay_config(manifest.details, tools or {}, live_tools=live_tools)
+        return _replay_own(stored, out, config)
+    from sabot.benchmark.replay import replay_cells
 
-        if (summary := replay_cells(source, [stored.cell.id], out)).pending:
-            raise IncompleteError(str(summary.stopped))
+    if (summary := replay_cells(source, [stored.cell.id], out)).pending:
+        raise IncompleteError(str(summary.stopped))
     return find_cell(stored.cell.id, out)
+
+
+def _replay_own(stored: StoredCell, out: Path, config: Config) -> StoredCell:
+    source, cell, site = stored.folder.path, stored.cell, stored.cell.fault.site
+    must_run = site.kind == "tool" and cell.fault.action in COUNTED_WRITES
+    if must_run and effect_of(site.name, config) == "write":
+        raise UsageError(f"{cell.id} needs {site.name} to really run. {_sandbox_it(site.name)}")
+    home = source if (source / "writes").is_dir() else config.folder  # It may have moved.
+    config = config.model_copy(update={"out": home.resolve()})
+    Audit(config, Options(out=out, only=[cell.id])).replay(source, cell.id)
+    try:
+        return find_cell(cell.id, out)
+    except IncompleteError as error:
+        ran = (
+            e.name
+            for e in stored.baseline.events
+            if e.kind == "tool" and e.data["executions"] and not e.data.get("routes_only")
+        )
+        if held := next((tool for tool in ran if effect_of(tool, config) == "write"), None):
+            raise IncompleteError(
+                f"{str(error).rstrip('.')}. {held} ran in the test, and is now held back as a "
+                f"write: run `sabot test` again. {_sandbox_it(held)}"
+            ) from error
+        raise
+
+
+def _sandbox_it(tool: str) -> str:
+    return f"If it is safe to repeat, give --tool {shlex.quote(tool)}=sandboxed or --live-tools."
 
 
 def cell_document(stored: StoredCell) -> str:

@@ -1,11 +1,12 @@
 """What a user says about a pipeline: in `sabot.toml`, in `[tool.sabot]`, or in arguments."""
 
+import hashlib
 import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, ValidationError, field_validator
 
 from sabot.errors import UsageError, unknown_name
 from sabot.validated import read_toml
@@ -16,7 +17,8 @@ OVERALL = "overall"
 Effect = Literal["read", "write", "sandboxed"]
 Percent = Annotated[float, Field(ge=0, le=100)]
 
-_PATHS = ("out", "known_escapes", "cases")
+_PATHS = ("out", "known_escapes", "cases", "prices")
+_LONGEST_SLUG = 40
 
 
 class _Strict(BaseModel):
@@ -81,6 +83,8 @@ class Config(_Strict):
     time_limit: float = 120.0
     max_calls: int | None = None
     max_cost: float | None = None
+    prices: Path | None = None
+    _file: dict[str, Any] | None = PrivateAttr(None)
 
     @field_validator("checks", mode="before")
     @classmethod
@@ -93,27 +97,45 @@ class Config(_Strict):
         return floors if isinstance(floors, dict) else {OVERALL: floors}
 
     @property
+    def file(self) -> dict[str, Any] | None:
+        """The `path` of the file that it came from, and the `tools` there before any flag."""
+        return self._file
+
+    @property
     def folder(self) -> Path:
         # `app.py:graph` is `app:graph`, and has made the same writes.
-        name = slug(self.target.replace(".py:", ":"))
+        name = _safe(self.target.replace(".py:", ":"))
+        if len(name) > _LONGEST_SLUG:  # Two targets must not answer each other's writes.
+            name = f"{slug(name)}-{hashlib.sha256(name.encode()).hexdigest()[:8]}"
         return self.out or self.root / ".sabot" / f"test-{name}"
 
 
 def slug(name: str) -> str:
     """Make a name safe as part of an id, a path and a shell command."""
-    return re.sub(r"[^\w-]+", "_", name).strip("_-")[:40] or "_"
+    return _safe(name)[:_LONGEST_SLUG]
+
+
+def _safe(name: str) -> str:
+    return re.sub(r"[^\w-]+", "_", name).strip("_-") or "_"
+
+
+def read_config(path: Path | None, home: Path = Path()) -> Config:
+    """Read `path`, or else the config in `home`, which may have none."""
+    path, data = _find(path, home)
+    folder = (path.parent if path else home).resolve()
+    data = {**data, "root": folder / str(data.get("root", ""))}
+    data |= {key: folder / data[key] for key in _PATHS if isinstance(data.get(key), str)}
+    config = validated(data, str(path or "The config"))
+    config._file = {"path": str(folder / path.name), "tools": config.tools} if path else None
+    return config
 
 
 def load_config(path: Path | None = None, /, **overrides: Any) -> Config:
     """Read `path`, or else the working directory's config, and lay `overrides` over it."""
-    path, data = _find(path)
-    folder = (path.parent if path else Path()).resolve()
-    data = {**data, "root": folder / str(data.get("root", ""))}
-    data |= {key: folder / data[key] for key in _PATHS if isinstance(data.get(key), str)}
-    stored = _validated(data, str(path or "The config"))
+    stored = read_config(path)
     given = {key: value for key, value in overrides.items() if value is not None}
     given |= {key: Path(given[key]).resolve() for key in _PATHS if _is_path(given.get(key))}
-    asked = _validated(given, "The arguments")
+    asked = validated(given, "The arguments")
     changes = {key: getattr(asked, key) for key in given}
     # Naming a check again must not forget what its rejection looks like.
     named = {k: v for k, v in asked.checks.items() if k not in stored.checks or v != Rejection()}
@@ -129,15 +151,19 @@ def load_config(path: Path | None = None, /, **overrides: Any) -> Config:
     return config
 
 
+def parse_tools(texts: list[str]) -> dict[str, str]:
+    """Read `NAME=EFFECT`, and a bare name as a write. The config checks the effects."""
+    parts = (text.rpartition("=") if "=" in text else (text, "", "write") for text in texts)
+    return {name: effect for name, _, effect in parts}
+
+
 def _is_path(value: object) -> bool:
     return isinstance(value, str | Path)
 
 
-def _find(path: Path | None) -> tuple[Path | None, dict[str, Any]]:
-    candidates = (
-        [path] if path else filter(Path.is_file, map(Path, (CONFIG_FILE, "pyproject.toml")))
-    )
-    for candidate in candidates:
+def _find(path: Path | None, home: Path) -> tuple[Path | None, dict[str, Any]]:
+    usual = (home / CONFIG_FILE, home / "pyproject.toml")
+    for candidate in [path] if path else filter(Path.is_file, usual):
         data = read_toml(candidate)
         tool = data.get("tool")
         if isinstance(tool, dict) and isinstance(tool.get("sabot"), dict):
@@ -149,7 +175,7 @@ def _find(path: Path | None) -> tuple[Path | None, dict[str, Any]]:
     return None, {}
 
 
-def _validated(data: Mapping[str, Any], source: str) -> Config:
+def validated(data: Mapping[str, Any], source: str) -> Config:
     try:
         return Config.model_validate(data)
     except ValidationError as error:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from sabot.audit.checks import bare, native_checks, patterns
 from sabot.audit.config import Config, slug
-from sabot.audit.overseer import effect_of
+from sabot.audit.overseer import effect_of, how_to_declare
 from sabot.audit.variants import (
     PLANNED_NAMES,
     VARIANTS,
@@ -157,15 +157,17 @@ def refuse_unseen_writes(config: Config, baselines: Sequence[Baseline]) -> None:
     """Stop before any cell if a tool ran out of sight, where it cannot be held back."""
     seen = {tool_key(e.name) for e in events_of(baselines, "tool")}
     seen |= {tool_key(name) for baseline in baselines for name in baseline.survey.tools}
+    schemas = {name for baseline in baselines for name in baseline.survey.schemas}
     for call in (call for e in events_of(baselines, "model") for call in e.data["tool_calls"]):
         name = call["name"]
-        # A class's name is a schema for structured output, which nothing runs.
-        is_schema = name[:1].isupper() and name.isalnum()
-        if tool_key(name) not in seen and not is_schema and effect_of(name, config) == "write":
+        if (
+            tool_key(name) not in seen
+            and name not in schemas
+            and effect_of(name, config) == "write"
+        ):
             raise UsageError(
                 f"The model called the tool {name!r}, and Sabot did not see it run, so it could "
-                "not keep a write from being repeated. Name its function under [tools], as in "
-                f'"app:{name}" = "write". If it changes nothing, declare {name} = "read".'
+                f"not keep a write from being repeated. {how_to_declare(name)}"
             )
     foreign = [name for baseline in baselines for name in baseline.survey.foreign]
     if foreign and not (config.live_tools or config.tools):

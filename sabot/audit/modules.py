@@ -34,7 +34,12 @@ class Project:
     def forget(self) -> None:
         """Have the next run import its own copy, with no state left by this one."""
         for name in self._own():
-            del sys.modules[name]
+            module = sys.modules.pop(name)
+            # `from package import name` would find it on a package that stays loaded.
+            package, _, child = name.rpartition(".")
+            holder = getattr(sys.modules.get(package), "__dict__", {})
+            if holder.get(child) is module:
+                del holder[child]
 
     def resolve(self, reference: str) -> Any:
         """Return what `module:name` or `file.py:name` refers to."""
@@ -98,9 +103,13 @@ class Project:
         own = []
         for name in sys.modules.keys() - self._loaded_before:
             package = name.partition(".")[0]
-            file = getattr(sys.modules.get(name), "__dict__", {}).get("__file__")
+            attributes = getattr(sys.modules.get(name), "__dict__", {})
+            file = attributes.get("__file__")
             is_source = file is None or file.endswith(".py")
-            if package != "sabot" and is_source and (package == self._package or self._holds(file)):
+            # A namespace package has folders and no file, and may share them with a library.
+            places = [file] if file else list(attributes.get("__path__") or ())
+            is_held = bool(places) and all(map(self._holds, places))
+            if package != "sabot" and is_source and (package == self._package or is_held):
                 own.append(name)
         return sorted(own)
 

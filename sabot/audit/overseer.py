@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from sabot.audit.checks import bare, patterns
 from sabot.audit.config import Config, Effect
+from sabot.audit.framework_objects import names_a_schema, names_a_tool
 from sabot.audit.journal import Journal
 from sabot.audit.survey import Survey
 from sabot.operators.actions import called
@@ -21,6 +22,13 @@ def effect_of(tool: str, config: Config) -> Effect:
     declared = {tool_key(bare(name)): effect for name, effect in config.tools.items()}
     effect = declared.get(tool_key(tool), "write")
     return "sandboxed" if config.live_tools and effect == "write" else effect
+
+
+def how_to_declare(tool: str) -> str:
+    return (
+        f'If it changes nothing, declare {tool} = "read" under [tools]. Or else name its function '
+        f'there, as in "app:function" = "write", with {tool} = "read" if their names differ.'
+    )
 
 
 def preview_key(function: str, site: Site) -> str:
@@ -42,7 +50,8 @@ class OutsideRuns(Oversight):
 class Overseer(Oversight):
     """`first` marks a case's first baseline, the only run in which a write tool may execute.
 
-    `on_request` learns of each tool that a model asks for, before the pipeline can call it.
+    `on_request` learns of each tool that a model asks for, before the pipeline can call it,
+    and returns whether it found a function of that name to intercept.
     """
 
     def __init__(
@@ -53,7 +62,7 @@ class Overseer(Oversight):
         *,
         first: bool,
         functions: Sequence[str] = (),
-        on_request: Callable[[str], object] = lambda name: None,
+        on_request: Callable[[str], bool] = lambda name: False,
     ) -> None:
         self.survey = Survey()
         self.first = first
@@ -64,6 +73,8 @@ class Overseer(Oversight):
         self._on_request = on_request
         self._checks = list(patterns(config.checks))
         self._writing: set[str] = set()
+        self._withheld_reply = False
+        self._earlier_outage: str | None = None
 
     def is_check(self, agent: str, *, native: bool = False) -> bool:
         if native and agent not in self._checks:
@@ -112,7 +123,31 @@ class Overseer(Oversight):
             self.survey.inside_writes[str(event.seq)] = write
         if event.kind == "model":
             for call in event.data["tool_calls"]:
-                self._on_request(call["name"])
+                # An in-memory model does not show what it was offered.
+                offered = event.data.get("in_memory") or call["name"] in event.data["tools"]
+                self._requested(call["name"], call["arguments"], offered=bool(offered))
+
+    def _requested(self, tool: str, arguments: Any, *, offered: bool) -> None:
+        """Keep the reply from the pipeline if that is the last chance to hold a write back."""
+        is_known = self._on_request(tool) or tool_key(tool) in map(tool_key, self.survey.tools)
+        if is_known or effect_of(tool, self._config) != "write" or tool in self.survey.schemas:
+            return
+        if not self.first and (self._journal.has_run(tool) or not offered):
+            return
+        if names_a_schema(tool):
+            self.survey.schemas.append(tool)
+        elif not self.first and not names_a_tool(tool):
+            self._run.signal("write_refused", tool, arguments=arguments)
+            self._withheld_reply, self._earlier_outage = True, self._run.outage
+            self._run.halt(
+                f"The model called the tool {tool}, which Sabot cannot find and so could not hold "
+                f"back. {how_to_declare(tool)}"
+            )
+
+    def clear_false_outage(self) -> None:
+        """The transport takes any exception in a model call for an outage, and a halt is none."""
+        if self._withheld_reply:
+            self._run.outage = self._earlier_outage
 
     def exists(self, kind: Literal["tool", "step"], names: Iterable[str]) -> None:
         _add(self.survey.tools if kind == "tool" else self.survey.steps, map(str, names))

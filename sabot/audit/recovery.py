@@ -11,6 +11,7 @@ from sabot.audit.config import Config
 from sabot.audit.counters import counters_in, without_counters
 from sabot.audit.overseer import effect_of
 from sabot.errors import unknown_name
+from sabot.models.secrets import Secrets
 from sabot.operators.edits import walk
 from sabot.operators.mutators import tokens_in
 from sabot.operators.tool_call import tool_key
@@ -18,7 +19,7 @@ from sabot.operators.values import fields_of, to_plain
 from sabot.trace import Event, Fault, RunRecord
 from sabot.trace.tokens import quotes
 
-_COUNTED_WRITES = ("skip", "repeat", "raise_after")
+COUNTED_WRITES = ("skip", "repeat", "raise_after")
 _SIGN_OFF = re.compile(r"\W*(?:(?:APPROVED?|TERMINATE|LGTM)\W*)+", re.IGNORECASE)
 """A message that only ends a conversation, and so is not what the conversation delivers."""
 
@@ -91,6 +92,19 @@ class Delivery:
     def texts(self) -> list[str]:
         return _texts([self.answer, *(event.data["arguments"] for event in self.writes)])
 
+    def masked(self) -> "Delivery":
+        """As it will be stored, and so comparable with a baseline that was read back."""
+        mask = Secrets().mask
+        return Delivery(mask(self.answer), [replace(e, data=mask(e.data)) for e in self.writes])
+
+    def is_same_as(self, other: "Delivery") -> bool:
+        """Parallel writes come in any order."""
+        mine, theirs = (
+            sorted((event.name, _texts(event.data["arguments"])) for event in delivery.writes)
+            for delivery in (self, other)
+        )
+        return mine == theirs and _texts(self.answer) == _texts(other.answer)
+
     def calls(self, tool: str) -> int:
         return sum(event.name == tool for event in self.writes)
 
@@ -123,16 +137,23 @@ def reached_a_stub(fault: Fault, events: Iterable[Event], baseline: RunRecord) -
 
 
 def stayed_out(
-    fault: Fault, faulted: Delivery, baseline: RunRecord, config: Config, reasons: Sequence[str]
+    fault: Fault,
+    faulted: Delivery,
+    baseline: RunRecord,
+    config: Config,
+    reasons: Sequence[str],
+    *,
+    checked: bool,
 ) -> bool | None:
     """Whether the fault stayed out of the result. None if the result changed in some other way.
 
     `reasons` are the checks' objections, which may quote the planted value without delivering it.
+    `checked` says that a check acted as it did not in the baseline.
     """
     counters = counters_in(baseline.events)
     clean = Delivery.of(without_counters(baseline.result, counters), baseline.events, config)
     faulted = replace(faulted, answer=without_counters(faulted.answer, counters))
-    if fault.site.kind == "tool" and fault.action in _COUNTED_WRITES:
+    if fault.site.kind == "tool" and fault.action in COUNTED_WRITES:
         return faulted.executions(fault.site.name) == clean.executions(fault.site.name)
     declared = {tool_key(bare(name)) for name, effect in config.tools.items() if effect != "read"}
     if fault.action == "replace" and tool_key(fault.site.name) in declared:
@@ -140,8 +161,12 @@ def stayed_out(
     before, after = clean.texts, [_without(text, reasons) for text in faulted.texts]
     if any(_count(after, a.planted) > _count(before, a.planted) for a in fault.anchors):
         return False
+    if faulted.is_same_as(clean):
+        return True
     if fault.anchors:
-        return None if _was_recomputed(fault, before, after) else True
+        # A value's absence proves nothing: it may have turned a decision without being quoted.
+        held = checked and not _was_recomputed(fault, before, after)
+        return True if held or _was_put_back(fault, before, after) else None
     called = {tool_key(event.name) for event in faulted.writes}
     if any(tool_key(event.name) not in called for event in clean.writes):
         return False
@@ -153,15 +178,28 @@ def stayed_out(
         return False
     if fault.action == "alter":
         return False if _holds_flipped(fault, faulted, clean) else None
-    return True if flowing else None
+    return True if flowing and (checked or _same_figures(before, after)) else None
+
+
+def _was_put_back(fault: Fault, before: list[str], after: list[str]) -> bool:
+    true_values = [anchor.displaced for anchor in fault.anchors]
+    is_back = all(v and _count(after, v) >= max(1, _count(before, v)) for v in true_values)
+    return is_back and _same_figures(before, after)
 
 
 def _was_recomputed(fault: Fault, before: list[str], after: list[str]) -> bool:
     """Whether figures changed, as a total does that was computed from the planted value."""
     if any(a.displaced and _count(after, a.displaced) for a in fault.anchors):
         return False
-    was, now = ({t for t in tokens_in(texts) if t[0].isdigit()} for texts in (before, after))
-    return bool(was - now and now - was)
+    return _lacks_a_figure(after, of=before) and _lacks_a_figure(before, of=after)
+
+
+def _same_figures(before: list[str], after: list[str]) -> bool:
+    return not (_lacks_a_figure(after, of=before) or _lacks_a_figure(before, of=after))
+
+
+def _lacks_a_figure(texts: list[str], *, of: list[str]) -> bool:
+    return any(token[0].isdigit() and not _count(texts, token) for token in tokens_in(of))
 
 
 def _holds_flipped(fault: Fault, faulted: Delivery, clean: Delivery) -> bool:

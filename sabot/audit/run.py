@@ -8,8 +8,9 @@ traces/      each baseline again, answered from that record as its cells are, an
 """
 
 import hashlib
+import math
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -27,6 +28,7 @@ from sabot.engine import Settings, Summary, run_plan, store
 from sabot.errors import IncompleteError, UsageError, unknown_name
 from sabot.files import write_atomically
 from sabot.masking import mask_json
+from sabot.models.prices import read_prices
 from sabot.models.settings import ModelSettings
 from sabot.report.html import REPORT_FILE
 from sabot.scoring.acts import matches
@@ -42,7 +44,7 @@ class Options:
     """How one command differs from the next on the same config."""
 
     out: Path | None = None
-    """Where the runs go, if not into the config's folder. The record of writes stays there."""
+    """Where the runs go, if not into the config's folder. Writes and calls are recorded there."""
     only: Collection[str] | None = None
     """The ids of the cells to make."""
     fresh: bool = False
@@ -66,6 +68,8 @@ class Audit:
         self._cases = cases_of(config)
         self._operators = operators_of(config)
         self._writes = config.folder / "writes"
+        self._recording = Settings(out=config.folder).recording
+        self._prices = read_prices(config.prices) if config.prices else {}
         if options.only is not None:
             wanted = [cell_id.rpartition("/")[0] for cell_id in options.only]
             if unknown := [name for name in wanted if name not in self._cases]:
@@ -78,7 +82,7 @@ class Audit:
         if folder.manifest_path.exists() and folder.manifest().wave is not None:
             raise UsageError(f"{self.out} holds a wave. Choose another folder with --out.")
         if self._options.fresh:
-            store.remove_if_own(Settings(out=self.out).recording)
+            store.remove_if_own(self._recording)
         baselines = self.first_baselines()
         passed = {name: b for name, b in baselines.items() if b.record.passed}
         if len(passed) == len(baselines) and self._options.only is None:
@@ -100,6 +104,7 @@ class Audit:
         folder = RunFolder(self.out / "first")
         groups = [self._group(name, "python") for name in self._cases]
         manifest = self._manifest(groups[0].row, ActMapping(), ModelLabel("unknown"))
+        _keep_out_of_git(self.config.folder)
         with store.locked(folder):
             self._writes.mkdir(exist_ok=True, parents=True)
         # Two commands must not both find that a write has yet to be made.
@@ -156,6 +161,7 @@ class Audit:
             "config": config.model_copy(
                 update={"out": config.folder, "operators": (), "extra_operators": ()}
             ).model_dump(mode="json"),
+            "config_file": config.file,
             "found": found_in(every),
             "files": sorted({file for baseline in every for file in baseline.survey.files}),
             "not_reached": gaps.to_json(),
@@ -188,18 +194,17 @@ class Audit:
 
     def _run_plan(self, manifest: Manifest, groups: Sequence[Group], subject: OwnPipeline) -> None:
         config, options = self.config, self._options
-        shared = Settings(out=config.folder).recording
-        own = Settings(out=self.out).recording
         # Runs that share a sandbox or a file would trample on each other's writes.
         sandboxed = config.live_tools or config.reset or "sandboxed" in config.tools.values()
         shares = sandboxed or manifest.details.get("files")
         calls = sum(summary.live_calls for summary in self.summaries)
-        cost = sum(summary.cost or 0 for summary in self.summaries)
+        # What unmetered calls have left of the budget is unknown, so nothing is taken to be left.
+        cost = sum(math.inf if each.cost is None else each.cost for each in self.summaries)
         settings = Settings(
             out=subject.folder,
             models=ModelSettings(
-                recording=own,
-                layers=(shared,) if shared != own and shared.is_file() else (),
+                recording=self._recording,
+                prices=self._prices,
                 max_calls=config.max_calls and max(0, config.max_calls - calls),
                 max_cost=config.max_cost and max(0, config.max_cost - cost),
             ),
@@ -230,6 +235,15 @@ class Audit:
 
     def _manifest(self, row: str, mapping: ActMapping, model: ModelLabel) -> Manifest:
         return Manifest(f"Crash test of {self.config.target}", model, {row: mapping})
+
+
+def _keep_out_of_git(folder: Path) -> None:
+    """Traces hold a pipeline's real data. A `.sabot` that exists is as its owner wants it."""
+    for home in (folder, *folder.parents):
+        if home.name == ".sabot":
+            with suppress(OSError):  # It exists, or taking the lock is about to say what is wrong.
+                home.mkdir(parents=True)
+                (home / ".gitignore").write_text("*\n", encoding="utf-8")
 
 
 @contextmanager

@@ -4,7 +4,8 @@ import asyncio
 import builtins
 import inspect
 import sys
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,10 +16,11 @@ from sabot.adapters.functions import as_step, as_tool
 from sabot.adapters.on_import import attach_on_import, loaded_frameworks
 from sabot.adapters.seams import Seams
 from sabot.adapters.threads import Threads
-from sabot.audit import recovery
+from sabot.audit import criterion, recovery
 from sabot.audit.cases import input_digest
 from sabot.audit.checks import HELD_BACK, RAISED, bare, is_reference, mapping_for
 from sabot.audit.config import Case, Config
+from sabot.audit.framework_objects import is_tool
 from sabot.audit.journal import Journal
 from sabot.audit.modules import Project
 from sabot.audit.overseer import OutsideRuns, Overseer
@@ -30,7 +32,7 @@ from sabot.operators.live import UNATTRIBUTED, LiveRun, current_run
 from sabot.operators.values import describe_error, to_plain, to_text
 from sabot.scoring.acts import find_acts
 from sabot.scoring.verdict import CheckAct
-from sabot.trace import RunFolder
+from sabot.trace import Event, RunFolder, RunRecord
 from sabot.trace.tokens import quotes
 
 _SECONDS_FOR_STRAGGLERS = 5.0
@@ -91,7 +93,7 @@ class OwnPipeline:
             Journal(journal_path(self.writes, case)),
             first=self.first,
             functions=self.functions,
-            on_request=lambda name: self._intercept(seams, as_tool, name, bare_only=True),
+            on_request=lambda name: bool(self._intercept(seams, as_tool, name, bare_only=True)),
         )
         target = self._import()
         self._prepare(overseer, seams)
@@ -133,7 +135,7 @@ class OwnPipeline:
         for name in (*config.tools, *config.checks, *config.steps) if self.first else ():
             overseer.survey.functions += project.nearest_functions(bare(name))
         values = (value for module in project.modules() for value in list(vars(module).values()))
-        overseer.exists("tool", [value.name for value in values if _is_tool(value)])
+        overseer.exists("tool", [value.name for value in values if is_tool(value)])
         if config.reset:
             self._call_hook("reset", project.resolve(config.reset))
 
@@ -147,7 +149,7 @@ class OwnPipeline:
     ) -> list[str]:
         """Intercept the plain functions that a name stands for, and return it if there are any."""
         if is_reference(name) and not bare_only:
-            found = [f for f in [self._project.resolve(name)] if not _is_tool(f)]
+            found = [f for f in [self._project.resolve(name)] if not is_tool(f)]
         else:
             found = [f for f in self._project.functions(name) if not _streams(f)]
         for function in found:
@@ -163,10 +165,11 @@ class OwnPipeline:
             failure = error
         self._threads.wait(_SECONDS_FOR_STRAGGLERS)
         if run.halted:
+            overseer.clear_false_outage()
             return Outcome(ending="halted", passed=None, error=run.halted)
         if isinstance(failure, SabotError) and job.fault is None:
             raise failure
-        acts = find_acts(run.events, mapping_for(self.config.checks, loaded_frameworks()))
+        acts = self._acts_in(run.events)
         if failure is None:
             return self._judge(job, run, overseer, result, acts)
         if acts and _last_word(run, acts) == acts[-1].check:
@@ -193,13 +196,15 @@ class OwnPipeline:
             if recovery.reached_a_stub(job.fault, run.events, baseline):
                 return Outcome(passed=False, result=answer)
         if config.passes:
+            passes = self._project.resolve(config.passes)
             try:
-                passed = self._call_hook("passes", self._criterion(result, case))
+                passed = self._call_hook("passes", lambda: criterion.ask(passes, result, case))
             except UsageError as error:
                 if job.fault is None:
                     raise
                 return Outcome(passed=None, result=answer, error=str(error))
-            return Outcome(passed=None if passed is None else bool(passed), result=answer)
+            cause = criterion.RETURNED_NONE if passed is None and job.fault is None else None
+            return Outcome(passed=bool(passed), result=answer, error=cause)
         delivery = recovery.Delivery.of(answer, run.events, config)
         if case.expected is not None:
             wanted = to_text(to_plain(case.expected)).splitlines()
@@ -207,22 +212,24 @@ class OwnPipeline:
                 return Outcome(passed=False, result=answer)
         if not (job.fault and baseline):
             return Outcome(passed=True, result=answer)
-        reasons = [act.reason for act in acts]
-        clear = recovery.stayed_out(job.fault, delivery, baseline, config, reasons)
+        clear = recovery.stayed_out(
+            job.fault,
+            delivery.masked(),
+            baseline,
+            config,
+            [act.reason for act in acts],
+            checked=self._objected_anew(acts, baseline),
+        )
         as_expected = clear is None and case.expected is not None
         return Outcome(passed=as_expected or clear, result=answer)
 
-    def _criterion(self, result: Any, case: Case) -> Callable[[], Any]:
-        passes = self._project.resolve(self.config.passes or "")
+    def _acts_in(self, events: Sequence[Event]) -> list[CheckAct]:
+        return find_acts(events, mapping_for(self.config.checks, loaded_frameworks()))
 
-        def verdict() -> Any:
-            takes_case = len(inspect.signature(passes).parameters) > 1
-            try:
-                return passes(result, case) if takes_case else passes(result)
-            except AssertionError:
-                return False
-
-        return verdict
+    def _objected_anew(self, acts: list[CheckAct], baseline: RunRecord) -> bool:
+        """An act that the clean run has too, such as a routine interrupt, explains no change."""
+        usual = Counter((act.check, act.act) for act in self._acts_in(baseline.events))
+        return bool(Counter((act.check, act.act) for act in acts) - usual)
 
     def _call_hook(self, key: str, hook: Callable[[], Any]) -> Any:
         try:
@@ -254,11 +261,6 @@ def _refuse_input(run: LiveRun, original: Any, prompt: object = "") -> None:
         f"The pipeline waits on standard input ({str(prompt).strip()!r:.60}), and nobody is there "
         "to answer. Give it that answer as part of its input."
     )
-
-
-def _is_tool(value: Any) -> bool:
-    bases = (f"{b.__module__.partition('.')[0]}.{b.__name__}" for b in type(value).__mro__)
-    return any(base.endswith(("_core.BaseTool", "crewai.BaseTool")) for base in bases)
 
 
 def _streams(function: Any) -> bool:

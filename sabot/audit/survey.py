@@ -14,6 +14,8 @@ class Survey:
     foreign: list[str] = field(default_factory=list)
     """Agent frameworks that were imported, and that have no adapter."""
     tools: list[str] = field(default_factory=list)
+    schemas: list[str] = field(default_factory=list)
+    """What a model called as a tool, and a framework read as structured output."""
     steps: list[str] = field(default_factory=list)
     functions: list[str] = field(default_factory=list)
     """The plain functions nearest in name to the tools, checks and steps that were named."""

@@ -35,18 +35,28 @@ def replay(
     cell: CellId,
     folder: Folder = None,
     out: Annotated[Path | None, Option(help="Keep the new runs in this folder.")] = None,
+    tool: Annotated[
+        list[str] | None, Option(help="NAME=read, NAME=write or NAME=sandboxed.")
+    ] = None,
+    live_tools: Annotated[
+        bool, Option("--live-tools", help="Treat every tool as sandboxed: all really run.")
+    ] = False,
     full: Full = False,
     as_json: AsJson = False,
 ) -> None:
     """Run one cell again on today's code, and print it beside its baseline.
 
-    Recorded model calls are replayed, and no write tool runs.
+    Recorded model calls are replayed, and no write tool runs. A tool is sandboxed, and does run,
+    only if today's config file or this command says so.
     """
     from sabot.audit.cell import find_cell, replay_cell
+    from sabot.audit.config import parse_tools
 
     stored = find_cell(cell, folder)
     with TemporaryDirectory(prefix="sabot-replay-") as scratch:
-        replayed = replay_cell(stored, out or Path(scratch))
+        replayed = replay_cell(
+            stored, out or Path(scratch), tools=parse_tools(tool or []), live_tools=live_tools
+        )
     _print(replayed, full=full, as_json=as_json)
     if replayed.verdict.excluded:
         raise IncompleteError(f"{cell} has no verdict: {replayed.verdict.exclusion_reason}")

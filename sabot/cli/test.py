@@ -60,6 +60,7 @@ def test(
     concurrency: Annotated[int | None, Option(help="The most runs in flight.")] = None,
     time_limit: TimeLimit = None,
     max_cost: Annotated[float | None, Option(help="Stop at this many US dollars.")] = None,
+    prices: Annotated[Path | None, Option(help="A file of prices per model.")] = None,
     max_calls: Annotated[int | None, Option(help="Stop at this many live model calls.")] = None,
     show_output: Annotated[
         bool, Option("--show-output", help="Show what the pipeline prints.")
@@ -73,7 +74,7 @@ def test(
     --input, --check, --tool, --operator and --fail-under may each be given more than once.
     """
     from sabot.audit.command import Outputs, parse_floors, run_test
-    from sabot.audit.config import load_config
+    from sabot.audit.config import load_config, parse_tools
     from sabot.audit.run import Options
 
     settings = load_config(
@@ -81,7 +82,7 @@ def test(
         target=target,
         cases=_cases(inputs, cases),
         checks=check,
-        tools=dict(_declared(text) for text in tool or ()),
+        tools=parse_tools(tool or []),
         operators=operator,
         passes=passes,
         live_tools=live_tools or None,
@@ -93,6 +94,7 @@ def test(
         concurrency=concurrency,
         time_limit=time_limit,
         max_cost=max_cost,
+        prices=prices,
         max_calls=max_calls,
     )
     options = Options(
@@ -130,8 +132,3 @@ def _cases(inputs: list[str] | None, file: Path | None) -> Any:
     if inputs and file:
         raise UsageError("Give --input or --cases, and not both.")
     return [{"input": parse_input(text)} for text in inputs] if inputs else file
-
-
-def _declared(text: str) -> tuple[str, str]:
-    name, equals, effect = text.rpartition("=")
-    return (name, effect) if equals else (text, "write")

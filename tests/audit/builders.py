@@ -102,7 +102,7 @@ def run_plan_here(manifest, groups, subject, settings):
                     bind(run, broker) as calls,
                 ):
                     record = attempt(subject, job, run, calls)
-                write_atomically(folder.run_path(job.id), encode(record.to_json()))
+                write_atomically(folder.run_path(job.id), encode(calls.mask(record.to_json())))
             return folder.run(job.id)
 
         for arm in plan_arms(groups):

@@ -1,11 +1,13 @@
 """Each kind of target and of tool, on the real frameworks and SDKs."""
 
+import gc
 import json
 from pathlib import Path
 
 import mcp  # noqa: F401  It keeps the stderr of its import, which a test's capture would close.
 import pytest
 
+from sabot.audit.framework_objects import names_a_schema
 from sabot.models.chat import ChatReply, ToolCall
 from sabot.models.loopback import LoopbackServer
 from tests.audit.builders import outbox, write
@@ -145,10 +147,15 @@ TARGETS = {
             def _run(self, item: str):
                 return get_price(item)
 
-        class target(Flow):
+        from pydantic import BaseModel
+
+        class Order(BaseModel):
+            item: str = ""
+
+        class target(Flow[Order]):
             @start()
             def ask(self):
-                return seller(tools=[Price()]).kickoff("Price tea.").raw
+                return seller(tools=[Price()]).kickoff(f"Price {self.state.item}.").raw
         """,
     ),
     "team": (
@@ -500,3 +507,70 @@ def test_an_input_that_would_reach_nothing_is_refused(sabot, target):
     assert result.code == 2
     assert "input" in result.err
     assert "input" not in sabot("test app:target --tool get_price --operator O1").err
+
+
+SCHEMAS = {
+    "with_structured_output": (
+        LANGCHAIN,
+        'ask = model.with_structured_output(Quote, method="function_calling").invoke',
+    ),
+    "json schema": (
+        LANGCHAIN,
+        """
+        def ask(text):
+            schema = Quote.model_json_schema() | {"title": "quote_it", "description": "x"}
+            return model.with_structured_output(schema, method="function_calling").invoke(text)
+        """,
+    ),
+    "tool strategy": (
+        LANGCHAIN,
+        """
+        from langchain.agents.structured_output import ToolStrategy
+
+        agent = create_agent(model, response_format=ToolStrategy(Quote))
+        ask = lambda text: agent.invoke({"messages": text})["structured_response"]
+        """,
+    ),
+    "crewai instructor": (
+        CREWAI,
+        """
+        from crewai.utilities.internal_instructor import InternalInstructor
+
+        ask = lambda text: InternalInstructor(text, Quote, llm=seller().llm).to_pydantic()
+        """,
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", SCHEMAS)
+def test_a_schema_for_structured_output_is_no_write(sabot, model, monkeypatch, kind):
+    monkeypatch.setenv("OPENAI_BASE_URL", model.openai_url)
+    monkeypatch.setenv("OPENAI_API_KEY", "x")
+    quote = "from pydantic import BaseModel\nclass Quote(BaseModel):\n    item: str"
+    target = "def target(item):\n    price = get_price(item)\n    return [ask(price), price]"
+    write("app.py", PRICE, quote, *SCHEMAS[kind], target)
+    result = sabot("test app:target --input tea --tool get_price --operator O1 --json")
+    assert result.code == 0, result.err
+    assert [cell["escaped"] for cell in result.cells.values()] == [True]
+
+
+def test_a_schema_is_found_in_a_worker_that_has_frozen_its_imports():
+    from langchain_core.output_parsers import JsonOutputKeyToolsParser
+
+    parser = JsonOutputKeyToolsParser(key_name="Frozen", first_tool_only=True)
+    gc.freeze()
+    assert names_a_schema(parser.key_name)
+
+
+def test_a_frameworks_tool_that_only_a_fault_calls_for_is_left_to_its_adapter(sabot, model):
+    call = ChatReply(tool_calls=(ToolCall(name="transfer_to_human"),))
+    model.respond = lambda r: ChatReply(text="Fine.") if "47.15" in r.messages[-1].text else call
+    agent = """
+        async def target(item):
+            price = get_price(item)
+            await AssistantAgent("a", client, handoffs=["human"]).run(task=price)
+            return price
+    """
+    write("app.py", PRICE, AUTOGEN, agent)
+    cells = sabot("test app:target --input tea --tool get_price --operator O1 --json").cells
+    assert [cell["escaped"] for cell in cells.values()] == [True]

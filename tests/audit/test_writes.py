@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from sabot.audit.config import Config
 from tests.audit.builders import BILLING, BILLING_CONFIG, outbox, write
 
 pytestmark = pytest.mark.usefixtures("billing")
@@ -176,3 +177,55 @@ def test_the_record_keeps_types_and_no_secret(sabot, monkeypatch):
     stored = base64.b64decode(json.loads(journal.read_text().splitlines()[-1])["answer"])
     assert b"Receipt" in stored
     assert b"hunter2" not in stored
+
+
+@pytest.mark.parametrize("leave", ["--live-tools", "--tool send=sandboxed"])
+def test_a_flag_that_lets_writes_run_does_not_outlive_its_command(sabot, leave):
+    sabot(f"test --operator O1 --operator O11 {leave}")
+    Path("outbox.txt").unlink()
+    assert "escaped: yes" in sabot("replay ada/O1.draft.look_up.account").out
+    refused = sabot("replay ada/O11.pipeline.send")
+    assert (refused.code, outbox()) == (2, [])
+    assert "--tool send=sandboxed" in refused.err
+    assert "escaped: yes" in sabot(f"replay ada/O11.pipeline.send {leave}").out
+    assert outbox() == SENT * 3
+
+
+@pytest.mark.parametrize(
+    ("then", "now", "runs"),
+    [
+        (SANDBOXED, SANDBOXED, True),
+        (SANDBOXED, BILLING_CONFIG, False),
+        (BILLING_CONFIG + "live_tools = true", BILLING_CONFIG + "live_tools = true", True),
+        (BILLING_CONFIG + "live_tools = true", BILLING_CONFIG, False),
+        (BILLING_CONFIG.replace('"write"', '"read"'), BILLING_CONFIG, False),
+        (SANDBOXED, SANDBOXED.replace(', "app:send" = "sandboxed"', ""), False),
+    ],
+    ids=["sandboxed", "unsandboxed", "live", "not live", "read to write", "undeclared"],
+)
+def test_a_replay_obeys_todays_config_file(sabot, then, now, runs):
+    write("other.toml", then)
+    sabot("test --config other.toml --operator O1")
+    Path("outbox.txt").unlink()
+    write("other.toml", now)
+    result = sabot("replay ada/O1.draft.look_up.account")
+    assert bool(outbox()) is runs
+    assert result.code == 0 or "send ran in the test, and is now held back" in result.err
+
+
+def test_long_targets_keep_their_writes_apart():
+    package = "company.agents.customer_support.graphs"
+    refunds, returns, by_file = (
+        Config(target=target).folder
+        for target in (f"{package}:refunds", f"{package}:returns", f"./{package}.py:refunds")
+    )
+    assert by_file == refunds != returns
+
+
+def test_git_ignores_a_new_folder_and_an_existing_one_is_left_alone(sabot):
+    sabot("test --operator O1")
+    ignore = Path(".sabot/.gitignore")
+    assert ignore.read_text() == "*\n"
+    ignore.unlink()
+    sabot("test --operator O1")
+    assert not ignore.exists()
