@@ -73,8 +73,6 @@ class Overseer(Oversight):
         self._on_request = on_request
         self._checks = list(patterns(config.checks))
         self._writing: set[str] = set()
-        self._withheld_reply = False
-        self._earlier_outage: str | None = None
 
     def is_check(self, agent: str, *, native: bool = False) -> bool:
         if native and agent not in self._checks:
@@ -138,16 +136,10 @@ class Overseer(Oversight):
             self.survey.schemas.append(tool)
         elif not self.first and not names_a_tool(tool):
             self._run.signal("write_refused", tool, arguments=arguments)
-            self._withheld_reply, self._earlier_outage = True, self._run.outage
             self._run.halt(
                 f"The model called the tool {tool}, which Sabot cannot find and so could not hold "
                 f"back. {how_to_declare(tool)}"
             )
-
-    def clear_false_outage(self) -> None:
-        """The transport takes any exception in a model call for an outage, and a halt is none."""
-        if self._withheld_reply:
-            self._run.outage = self._earlier_outage
 
     def exists(self, kind: Literal["tool", "step"], names: Iterable[str]) -> None:
         _add(self.survey.tools if kind == "tool" else self.survey.steps, map(str, names))

@@ -30,9 +30,7 @@ from sabot.files import write_atomically
 from sabot.masking import mask_json
 from sabot.models.prices import read_prices
 from sabot.models.settings import ModelSettings
-from sabot.report.html import REPORT_FILE
 from sabot.scoring.acts import matches
-from sabot.scoring.publish import FILES
 from sabot.trace import ActMapping, Group, Manifest, ModelLabel, RunFolder
 from sabot.trace.fields import Json
 
@@ -90,7 +88,7 @@ class Audit:
         discovery.refuse_unseen_writes(self.config, list(passed.values()))
         manifest, groups = self._plan(baselines, passed)
         with store.locked(folder):
-            self._clear()
+            store.clear(folder)
             store.write_plan(folder, *store.merge_plan(folder, manifest, groups))
             for name in baselines.keys() - passed.keys():
                 run_id = baselines[name].record.id
@@ -185,12 +183,6 @@ class Audit:
         }
         with store.locked(folder):
             store.write_plan(folder, replace(manifest, mappings=mappings), [])
-
-    def _clear(self) -> None:
-        folder = RunFolder(self.out)
-        for name in (*FILES, REPORT_FILE) if folder.manifest_path.exists() else ():
-            (self.out / name).unlink(missing_ok=True)  # A stale score must not outlive a failure.
-        store.clear(folder)
 
     def _run_plan(self, manifest: Manifest, groups: Sequence[Group], subject: OwnPipeline) -> None:
         config, options = self.config, self._options

@@ -165,7 +165,6 @@ class OwnPipeline:
             failure = error
         self._threads.wait(_SECONDS_FOR_STRAGGLERS)
         if run.halted:
-            overseer.clear_false_outage()
             return Outcome(ending="halted", passed=None, error=run.halted)
         if isinstance(failure, SabotError) and job.fault is None:
             raise failure

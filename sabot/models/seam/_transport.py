@@ -16,6 +16,7 @@ from sabot.models.seam._exchange import Exchange, refuse, respond
 from sabot.models.spec import PLACEHOLDER_HOST, Routes
 from sabot.models.wire import Wire, loads, wire_at
 from sabot.operators.live import LiveRun, current_run
+from sabot.operators.oversight import HaltedError
 from sabot.operators.values import describe_error
 from sabot.operators.verdicts import CheckUnavailableError
 
@@ -108,7 +109,7 @@ def _owning_errors(http: ModuleType) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        if (run := current_run()) and not isinstance(error, http.HTTPError):
+        if (run := current_run()) and not isinstance(error, http.HTTPError | HaltedError):
             _calls(run).disown(run, f"Sabot could not serve a model call: {describe_error(error)}")
         raise
 
