@@ -54,7 +54,8 @@ def to_text(plain: Any) -> str:
 
 
 def describe_error(error: BaseException) -> str:
-    return f"{type(error).__name__}: {error}"
+    """AutoGen puts a traceback into the message, and its paths would tie a trace to a machine."""
+    return f"{type(error).__name__}: {error}".partition("\nTraceback:\n")[0]
 
 
 def map_leaves(value: Any, change: Callable[[Any], Any], depth: int = 0) -> Any:

@@ -1,0 +1,12 @@
+from sabot.operators.values import describe_error
+
+
+def test_an_error_that_a_team_passed_on_is_described_without_its_traceback():
+    from autogen_agentchat.teams._group_chat._events import SerializableException
+
+    try:
+        raise KeyError("total")
+    except KeyError as error:
+        passed_on = RuntimeError(str(SerializableException.from_exception(error)))
+    assert __file__ in str(passed_on)
+    assert describe_error(passed_on) == "RuntimeError: KeyError: 'total'"
