@@ -16,6 +16,8 @@ from pydantic import BaseModel
 
 from sabot.trace.tokens import token_pattern
 
+# The traceback that AutoGen adds to a message, and the random id of a LangGraph interrupt.
+_UNREPEATABLE = re.compile(r"\nTraceback:\n.*|, id='[0-9a-f]{32}'", re.DOTALL)
 _MAX_DEPTH = 16
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 
@@ -54,8 +56,8 @@ def to_text(plain: Any) -> str:
 
 
 def describe_error(error: BaseException) -> str:
-    """AutoGen puts a traceback into the message, and its paths would tie a trace to a machine."""
-    return f"{type(error).__name__}: {error}".partition("\nTraceback:\n")[0]
+    """Give the same words on every machine and in every replay."""
+    return _UNREPEATABLE.sub("", f"{type(error).__name__}: {error}")
 
 
 def map_leaves(value: Any, change: Callable[[Any], Any], depth: int = 0) -> Any:

@@ -10,3 +10,14 @@ def test_an_error_that_a_team_passed_on_is_described_without_its_traceback():
         passed_on = RuntimeError(str(SerializableException.from_exception(error)))
     assert __file__ in str(passed_on)
     assert describe_error(passed_on) == "RuntimeError: KeyError: 'total'"
+
+
+def test_an_interrupt_is_described_alike_in_every_run():
+    from langgraph.errors import GraphInterrupt
+    from langgraph.types import Interrupt
+
+    first, second = (
+        describe_error(GraphInterrupt([Interrupt.from_ns("No draft.", task)])) for task in "ab"
+    )
+    assert first == second
+    assert "No draft." in first
