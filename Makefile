@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: setup run test lint lock
+.PHONY: setup run test acceptance lint lock
 
 setup: $(READY)
 
@@ -14,10 +14,13 @@ $(READY): pyproject.toml requirements-dev.txt
 	@touch $@
 
 run: setup
-	$(BIN)/python -m sabot.run --wave 2 --framework langgraph --config default --task T1 --seed 1
+	$(BIN)/python -m sabot.run --wave 2
 
 test: setup
-	$(BIN)/pytest -q -n 2 --dist loadfile
+	$(BIN)/pytest -q -n 2 --dist loadfile --ignore tests/acceptance
+
+acceptance: setup
+	$(BIN)/pytest -q -n 2 tests/acceptance
 
 lint: setup
 	$(BIN)/ruff check .

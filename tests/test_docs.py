@@ -1,8 +1,7 @@
-"""The manual's links lead somewhere, and its self-contained Python runs."""
+"""The manual's links lead somewhere. Its commands are run in `tests/acceptance`."""
 
+import json
 import re
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -20,7 +19,7 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "runs" / "README.md"], ids=lambda page: page.name)
 def test_every_link_leads_to_a_file_and_a_heading(page):
     for path, heading in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page)):
         target = page.parent / path if path else page
@@ -33,10 +32,16 @@ def test_the_readme_lists_every_page():
     assert [page.name for page in PAGES[2:] if f"docs/{page.name}" not in readme] == []
 
 
-@pytest.mark.parametrize("name", ["closeout", "guards", "operators", "tasks", "your-pipeline"])
-def test_a_pages_python_runs(name, tmp_path):
-    page = (ROOT / "docs" / f"{name}.md").read_text(encoding="utf-8")
-    blocks = re.findall(r"(?ms)^```python\n(.*?)^```", page)
-    assert blocks
-    (tmp_path / "page.py").write_text("\n".join(blocks), encoding="utf-8")
-    subprocess.run([sys.executable, "page.py"], cwd=tmp_path, check=True)
+def test_the_findings_are_those_of_the_published_scoreboard():
+    board = json.loads((ROOT / "runs" / "wave2" / "scoreboard.json").read_bytes())
+    valid = [cell for cell in board["cells"] if not cell["excluded"]]
+    readme, results = prose(ROOT / "README.md"), prose(ROOT / "docs" / "results.md")
+    assert f"{sum(cell['escaped'] for cell in valid)} of {len(valid)}," in readme
+    for figure in (board["headline"], board["headline_controls"]["strict"]):
+        assert all(f"{figure['point']:.1f}%" in page for page in (readme, results))
+    for operator in {cell["operator"] for cell in valid}:
+        cells = [cell for cell in valid if cell["operator"] == operator]
+        outcomes = ("escaped", "union", "strict", "recovered")
+        counts = [len(cells), *(sum(cell[name] for cell in cells) for name in outcomes)]
+        row = re.search(rf"(?m)^\| {operator} [^|]*\|(.*)", results)[1]
+        assert [int(number) for number in row.split("|")[:5]] == counts

@@ -1,0 +1,66 @@
+"""Today's code, on the recorded answers, gives every published trace and figure again."""
+
+import json
+import os
+import sys
+
+from sabot.scoring.publish import FILES
+from sabot.trace import RunFolder
+from tests.acceptance.builders import ROOT, shell
+
+RUNS = ROOT / "runs"
+WAVES = [manifest.parent.name for manifest in sorted(RUNS.glob("wave*/manifest.json"))]
+
+
+def traces(folder):
+    paths = (folder / "traces").rglob("*.json")
+    found = {path.relative_to(folder): json.loads(path.read_bytes()) for path in paths}
+    return {path: trace | {"live_calls": 0, "replayed_calls": 0} for path, trace in found.items()}
+
+
+def test_the_default_run_of_each_wave_reproduces_it(tmp_path):
+    assert "wave2" in WAVES
+    for wave in WAVES:
+        done = shell(f"python -m sabot.run --wave {wave.removeprefix('wave')}", tmp_path)
+        assert "add --model local to run it live" in done.stderr.splitlines()[0]
+        replay, published = tmp_path / ".sabot" / "replay" / wave, RUNS / wave
+        assert traces(replay) == traces(published)
+        for name in FILES.keys() - {"scoreboard.json"}:
+            text = (replay / name).read_text(encoding="utf-8")
+            unlabelled = text.replace("; replayed from a recording", "")
+            assert unlabelled == (published / name).read_text(encoding="utf-8"), name
+
+
+def test_the_scripts_confirm_the_stored_figures_with_nothing_installed(tmp_path):
+    python = os.environ.get("SABOT_PYTHON39", sys.executable)
+    for script in sorted((ROOT / "scripts").glob("score_*.py")):
+        if not script.stem.startswith("score_wave") or script.stem.removeprefix("score_") in WAVES:
+            assert (
+                "matches its traces" in shell(f"{python} -I -S {script} --check", tmp_path).stdout
+            )
+    for wave in WAVES:
+        shell(f"sabot score {RUNS / wave} --check", tmp_path)
+
+
+def test_only_whole_registered_seeds_are_published():
+    for wave in WAVES:
+        registration = json.loads((ROOT / "seeds" / f"{wave}.json").read_bytes())
+        groups = list(RunFolder(RUNS / wave).groups())
+        seeds = {group.seed for group in groups}
+        assert seeds <= set(registration["seeds"])
+        assert {cell.id for group in groups for cell in group.cells} == {
+            f"{row}/{task}/seed{seed}/{operator}"
+            for row, operators in registration["rows"].items()
+            for task in registration["tasks"]
+            for seed in seeds
+            for operator in operators
+        }
+
+
+def test_no_published_file_holds_a_path_of_the_machine_that_made_it():
+    files = (path for path in RUNS.rglob("*") if path.is_file() and path.suffix != ".html")
+    assert [path for path in files if b"site-packages" in path.read_bytes()] == []
+
+
+def test_the_published_runs_stay_under_25_megabytes():
+    assert sum(path.stat().st_size for path in RUNS.rglob("*") if path.is_file()) < 25_000_000
