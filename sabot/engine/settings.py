@@ -56,8 +56,10 @@ class Settings:
         if self.concurrency is not None:
             return self.concurrency
         model = self.models.routes.model
-        if model and model.local and not self.models.replay_only:
-            return 1  # Its server answers one call at a time, and fastest when they share a prefix.
+        if model and model.local:
+            # Its server answers one call at a time, and fastest when they share a prefix. A replay
+            # waits for nothing, so more runs would only push each other past the time limit.
+            return 1
         if self.isolation != "thread":
             return min(cores, 8)
         most = min(max(64, 16 * cores), 256)

@@ -10,6 +10,7 @@ from sabot.models.chat import ChatReply, ToolCall
 from sabot.models.loopback import LoopbackServer
 from tests.audit.builders import outbox, write
 
+# These tests share a process with others, whose framework tools must not have the same names.
 LOOP = """
     import os
     import httpx
@@ -21,7 +22,7 @@ LOOP = """
         with open("outbox.txt", "a") as outbox:
             print("mail", file=outbox)
 
-    HANDLERS = {"SendEmail": _mail, "issue_refund": _mail}
+    HANDLERS = {"SendEmail": _mail, "wire_money": _mail}
 
     def run(item):
         text = f"It costs {price(item)['price']}"
@@ -68,7 +69,7 @@ def test_a_tool_named_like_a_class_is_still_a_write(sabot, model):
     assert outbox() == ["mail"] * 2
 
 
-@pytest.mark.parametrize("tool", ["issue_refund", "SendEmail"])
+@pytest.mark.parametrize("tool", ["wire_money", "SendEmail"])
 def test_an_unseen_tool_that_only_a_fault_calls_for_never_runs(sabot, model, tool):
     model.respond = lambda r: ChatReply() if "47.15" in r.messages[-1].text else calling(tool)
     result = sabot("test --json")
