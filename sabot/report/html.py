@@ -24,7 +24,6 @@ from sabot.scoring.tables.funnel import share
 
 __all__ = ["REPORT_FILE", "write_html"]
 
-"""The page's name inside a run folder."""
 
 MAX_TABLE_ROWS = 200
 

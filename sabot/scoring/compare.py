@@ -114,11 +114,16 @@ class Comparison:
             f"{count(len(self.pairs), 'pair')} of valid cells; {len(self.changed):,} changed; "
             f"{len(self.unpaired):,} could not be paired."
         )
+        return [*sides, *self.remarks]
+
+    @property
+    def remarks(self) -> list[str]:
+        remarks = []
         if other := sum(a.anchors != b.anchors for a, b in self.pairs):
-            sides.append(f"In {count(other, 'pair')} the two sides planted different values.")
+            remarks.append(f"In {count(other, 'pair')} the two sides planted different values.")
         if pending := len(self.a.pending) + len(self.b.pending):
-            sides.append(f"Incomplete: {count(pending, 'planned run')} still to be made.")
-        return sides
+            remarks.append(f"Incomplete: {count(pending, 'planned run')} still to be made.")
+        return remarks
 
     @cached_property
     def tables(self) -> list[Table]:
@@ -167,7 +172,7 @@ class Comparison:
             "a": {"title": self.a.title, "labels": self.a.labels},
             "b": {"title": self.b.title, "labels": self.b.labels},
             "pairs": len(self.pairs),
-            "remarks": self.sentences[3:],
+            "remarks": self.remarks,
             "overall": measures(self.overall),
             "operators": {name: measures(part) for name, part in self.operators.items()},
             "rows": {name: measures(part) for name, part in self.rows.items()},

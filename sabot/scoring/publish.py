@@ -17,6 +17,7 @@ from sabot.scoring.table import Table, count
 from sabot.scoring.verdict import OUTCOMES
 
 REPORT_FILE = "report.html"
+"""The page's name inside a run folder."""
 
 _SHOWN_LINES = 40
 
