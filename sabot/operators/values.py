@@ -57,7 +57,7 @@ def to_text(plain: Any) -> str:
 
 def describe_error(error: BaseException) -> str:
     """Give the same words on every machine and in every replay."""
-    return _UNREPEATABLE.sub("", f"{type(error).__name__}: {error}")
+    return _ADDRESS.sub("", _UNREPEATABLE.sub("", f"{type(error).__name__}: {error}"))
 
 
 def map_leaves(value: Any, change: Callable[[Any], Any], depth: int = 0) -> Any:

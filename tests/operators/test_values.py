@@ -21,3 +21,8 @@ def test_an_interrupt_is_described_alike_in_every_run():
     )
     assert first == second
     assert "No draft." in first
+
+
+def test_an_error_that_quotes_an_object_is_described_without_its_address():
+    error = TypeError(f"cannot send {object()}")
+    assert describe_error(error) == "TypeError: cannot send <object object>"
