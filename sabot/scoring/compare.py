@@ -79,6 +79,15 @@ class Unpaired:
     id: str
     reason: str
 
+    @classmethod
+    def excluded(cls, a: Verdict, b: Verdict) -> Unpaired:
+        """One entry for the pair, so that a cell excluded on both sides counts once."""
+        if not (a.excluded and b.excluded):
+            side, cell = ("A", a) if a.excluded else ("B", b)
+            return cls(side, cell.id, f"excluded as {cell.excluded}")
+        kinds = " and ".join(dict.fromkeys((a.excluded, b.excluded)))
+        return cls("both", a.id, f"excluded as {kinds}")
+
 
 @dataclass(frozen=True)
 class Comparison:
@@ -221,12 +230,7 @@ def compare(a: Scoreboard, b: Scoreboard) -> Comparison:
     unpaired = [
         *(Unpaired("A", cell.id, "B has no such cell") for cell in only_a),
         *(Unpaired("B", cell.id, "A has no such cell") for cell in only_b),
-        *(
-            Unpaired(side, cell.id, f"excluded as {cell.excluded}")
-            for pair in cells
-            for side, cell in zip("AB", pair)
-            if cell.excluded
-        ),
+        *(Unpaired.excluded(old, new) for old, new in cells if old.excluded or new.excluded),
     ]
     scored = [(old, new) for old, new in cells if not old.excluded and not new.excluded]
     changes = (Change(old, new, _changed_outcomes(old, new)) for old, new in scored)

@@ -130,3 +130,14 @@ def test_nothing_in_common_or_a_pending_run_is_incomplete(tmp_path):
         assert compared(*sides).sentences[-1] == "Incomplete: 1 planned run still to be made."
         with pytest.raises(IncompleteError, match="1 planned run"):
             compared(*sides).require_complete()
+
+
+def test_a_cell_that_is_excluded_on_both_sides_counts_once(tmp_path):
+    broken = {"baseline": clean(), "O1": run(ending="run_error")}
+    failed = {"baseline": run(work(), passed=False)}
+    a, b = (
+        folder(tmp_path / "a", (group(LIE), broken)),
+        folder(tmp_path / "b", (group(LIE), failed)),
+    )
+    [entry] = compared(a, b).unpaired
+    assert (entry.side, entry.reason) == ("both", "excluded as RUN_ERROR and BASELINE_FAIL")
