@@ -24,6 +24,7 @@ from sabot.standard import standard_dir
 from sabot.trace import RunFolder
 
 STAGES = ("wave2", "judge", "wave1", "wave3")
+SEEDS = [11, 12]
 
 
 def record(wave: int, seeds: list[int], runs: Path) -> None:
@@ -56,7 +57,7 @@ def judge(folder: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("stages", nargs="*", metavar="STAGE", help=f"Default: {' '.join(STAGES)}")
-    parser.add_argument("--seed", type=int, action="append", help="Default: 11")
+    parser.add_argument("--seed", type=int, action="append", help="Default: 11 and 12")
     parser.add_argument("--runs", type=Path, default=standard_dir("runs"))
     arguments = parser.parse_args()
     if unknown := set(arguments.stages) - set(STAGES):
@@ -66,7 +67,7 @@ def main() -> None:
             if stage == "judge":
                 judge(arguments.runs / "wave2")
             else:
-                record(int(stage.removeprefix("wave")), arguments.seed or [11], arguments.runs)
+                record(int(stage.removeprefix("wave")), arguments.seed or SEEDS, arguments.runs)
             # Every wave, because one's scoreboard pairs it with its neighbours.
             for manifest in sorted(arguments.runs.glob("wave*/manifest.json")):
                 write_scoreboard(score_folder(manifest.parent), manifest.parent)

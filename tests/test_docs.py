@@ -32,13 +32,37 @@ def test_the_readme_lists_every_page():
     assert [page.name for page in PAGES[2:] if f"docs/{page.name}" not in readme] == []
 
 
+def published(wave):
+    board = json.loads((ROOT / "runs" / f"wave{wave}" / "scoreboard.json").read_bytes())
+    return board, [cell for cell in board["cells"] if not cell["excluded"]]
+
+
+def stated(figure):
+    spread = f" [{figure['low']:.1f}, {figure['high']:.1f}]"
+    return f"{figure['point']:.1f}" + (spread if figure["low"] != figure["high"] else "")
+
+
+@pytest.mark.parametrize("wave", [1, 2, 3])
+def test_the_summary_of_a_wave_is_that_of_its_scoreboard(wave):
+    board, valid = published(wave)
+    outcomes = ("union", "reacted", "recovered", "escaped")
+    row = re.search(rf"(?m)^\| {wave}, [^|]*\| (.*) \|", prose(ROOT / "docs" / "results.md"))[1]
+    assert row.split(" | ") == [
+        str(len(valid)),
+        *(str(sum(cell[name] for cell in valid)) for name in outcomes),
+        stated(board["headline"]),
+        stated(board["headline_controls"]["net"]),
+        f"{board['headline_controls']['strict']['point']:.1f}",
+        str(len({(cell["task"], cell["seed"]) for cell in valid})),
+    ]
+
+
 def test_the_findings_are_those_of_the_published_scoreboard():
-    board = json.loads((ROOT / "runs" / "wave2" / "scoreboard.json").read_bytes())
-    valid = [cell for cell in board["cells"] if not cell["excluded"]]
+    board, valid = published(2)
     readme, results = prose(ROOT / "README.md"), prose(ROOT / "docs" / "results.md")
     assert f"{sum(cell['escaped'] for cell in valid)} of {len(valid)}," in readme
     for figure in (board["headline"], board["headline_controls"]["strict"]):
-        assert all(f"{figure['point']:.1f}%" in page for page in (readme, results))
+        assert f"{figure['point']:.1f}%" in readme
     for operator in {cell["operator"] for cell in valid}:
         cells = [cell for cell in valid if cell["operator"] == operator]
         outcomes = ("escaped", "union", "strict", "recovered")

@@ -14,7 +14,7 @@ from sabot.benchmark.plan import WaveRequest, plan_wave
 from sabot.scoring.folder import score_folder
 
 ROOT = Path(__file__).parents[2]
-ONE_GROUP = ["--framework", "langgraph", "--config", "default", "--task", "T1"]
+ONE_GROUP = ["--framework", "langgraph", "--config", "default", "--task", "T1", "--seed", "11"]
 GROUP = "langgraph/default/T1/seed11"
 
 
