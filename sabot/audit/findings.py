@@ -93,7 +93,7 @@ class Findings:
         return found
 
     def advice(self, cell: Verdict) -> Advice | None:
-        return advise(self.faults[cell.id], cell.framework)
+        return advise(self.faults[cell.id], cell.framework, caught_by=cell.detected_by)
 
     def require_score(self, cells: Collection[str] = ()) -> None:
         """Raise IncompleteError unless the baselines passed and faults landed, in `cells` too."""

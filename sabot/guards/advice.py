@@ -1,5 +1,6 @@
 """For a fault that escaped: the guard that fits, and the lines that add it."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -43,6 +44,11 @@ _DISGUISED = _Remedy(
     "invariant",
     "No guard can see a downgrade that keeps its name. Only a check of the work can find its "
     "mistakes.",
+    *_INVARIANT,
+)
+_OUTLIVED = _Remedy(
+    "invariant",
+    "The guard for this fault caught it, and the run still ended badly. Check the result itself.",
     *_INVARIANT,
 )
 _LOST = _Remedy("read_back", "A receipt proves nothing. Read the write back.", *_READ_BACK)
@@ -99,14 +105,19 @@ _BY_KIND = {
 }
 
 
-def advise(fault: Any, framework: str) -> Advice | None:
-    """Advise on anything with a fault's `site` and `action`. An unknown framework gets Python."""
+def advise(fault: Any, framework: str, *, caught_by: Collection[str] = ()) -> Advice | None:
+    """Advise on anything with a fault's `site` and `action`. An unknown framework gets Python.
+
+    `caught_by` names the checks that detected the fault, and that need no adding.
+    """
     site = fault.site
     remedy = _BY_ACTION.get((site.kind, fault.action)) or _BY_KIND.get(site.kind)
     if remedy is None:
         return None
     if remedy is _DOWNGRADED and getattr(fault, "values", {}).get("keep_name"):
         remedy = _DISGUISED
+    if remedy.guard in caught_by:
+        remedy = _OUTLIVED
     write = {"langgraph": _langgraph, "crewai": _crewai, "autogen": _autogen}.get(framework, _plain)
     imported, *lines = write(remedy.guard, remedy.call.format(tool=repr(site.name)), site.agent)
     notes = [f"# {remedy.note}"] if remedy.note else []

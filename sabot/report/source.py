@@ -45,7 +45,7 @@ class Source:
 
     def advice(self, cell: Verdict) -> Advice | None:
         fault = self.fault(cell)
-        return advise(fault, cell.framework) if fault else None
+        return advise(fault, cell.framework, caught_by=cell.detected_by) if fault else None
 
     def run(self, run_id: str) -> RunRecord | None:
         return self._folder.run(run_id) if self.manifest else None

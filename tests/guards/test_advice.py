@@ -107,3 +107,10 @@ def test_every_operator_has_advice_and_a_kept_name_gets_no_false_hope():
     advised = {n: advise(fault_of(f"O{n}"), "crewai") for n in range(1, 21)}
     assert {advice.guard for advice in advised.values()} == set(OPERATORS)
     assert advised[16].why.startswith("No guard can see")
+
+
+def test_a_guard_that_caught_the_fault_is_not_advised_again():
+    assert advise(fault_of("O2"), "crewai", caught_by=["reviewer"]).guard == "claims"
+    advice = advise(fault_of("O2"), "crewai", caught_by=["claims"])
+    assert advice.guard == "invariant"
+    assert "Check the result itself" in advice.why
