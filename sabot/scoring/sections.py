@@ -79,6 +79,11 @@ def coverage(board: Scoreboard) -> list[str]:
     codes = split((cell for cell in board.cells if cell.excluded), "excluded")
     parts += [f"{len(cells):,} excluded as {code}" for code, cells in codes.items()]
     sentences = [*controls.rows_without_checks(board), f"{', '.join(parts)}."]
+    # Blocking fails a baseline, which takes its cells out of every false-alarm rate.
+    clean = [run for run in board.baselines if run.excluded != "RUN_ERROR"]
+    if blocked := sum(run.blocked for run in clean):
+        runs = count(len(clean), "clean run")
+        sentences.append(f"Checks blocked or escalated {blocked:,} of {runs}.")
     if unknown := sum(cell.escaped is None for cell in board.valid):
         sentences.append(f"Whether the task passed is unknown in {count(unknown, 'cell')}.")
     if board.not_reached:

@@ -17,7 +17,19 @@ from sabot.scoring.tables.funnel import by_operator, escapes
 from sabot.scoring.tables.uncertainty import intervals
 from sabot.scoring.verdict import Verdict
 from sabot.trace import ModelLabel
-from tests.scoring.builders import clean, lied, matches_snapshot, one_group, table
+from tests.scoring.builders import (
+    LIE,
+    clean,
+    folder,
+    group,
+    lied,
+    matches_snapshot,
+    one_group,
+    run,
+    signal,
+    table,
+    work,
+)
 
 HOSTILE = st.lists(
     st.sampled_from(
@@ -161,3 +173,11 @@ def test_the_method_says_when_clusters_are_dealt_into_blocks():
     cells = [Verdict(str(seed), "f", "c", "t", seed, str(seed), "a") for seed in range(401)]
     assert "401 task instances, dealt into 400 blocks:" in intervals(scoreboard(cells)).notes[0]
     assert "400 task instances:" in intervals(scoreboard(cells[1:])).notes[0]
+
+
+def test_blocked_clean_runs_are_stated_beside_the_headline(tmp_path):
+    blocked = run(work(), signal("blocked", "guard"), passed=False)
+    baselines = [blocked, clean(), run(ending="run_error")]
+    groups = [(group(LIE, seed=seed), {"baseline": each}) for seed, each in enumerate(baselines)]
+    board = score_folder(folder(tmp_path, *groups))
+    assert "Checks blocked or escalated 1 of 2 clean runs." in sections.coverage(board)
