@@ -80,7 +80,7 @@ def coverage(board: Scoreboard) -> list[str]:
     parts += [f"{len(cells):,} excluded as {code}" for code, cells in codes.items()]
     sentences = [*controls.rows_without_checks(board), f"{', '.join(parts)}."]
     # Blocking fails a baseline, which takes its cells out of every false-alarm rate.
-    clean = [run for run in board.baselines if run.excluded != "RUN_ERROR"]
+    clean = controls.clean_runs(board)
     if blocked := sum(run.blocked for run in clean):
         runs = count(len(clean), "clean run")
         sentences.append(f"Checks blocked or escalated {blocked:,} of {runs}.")
