@@ -1,6 +1,7 @@
 """A pipeline's inputs: from the config, or from a JSONL or CSV file as people really save them."""
 
 import hashlib
+import io
 import json
 import re
 from collections.abc import Iterator
@@ -10,6 +11,7 @@ from typing import Any
 from sabot.audit.config import Case, Config, slug
 from sabot.errors import UsageError
 from sabot.files import read_text
+from sabot.json_stream import JsonStream
 from sabot.operators.values import to_plain
 from sabot.sheets import read_sheet
 
@@ -58,7 +60,7 @@ def read_cases(path: Path) -> list[Case]:
     if path.is_file() and path.stat().st_size > MAX_BYTES:
         raise UsageError(f"{path} is over {MAX_BYTES // 10**6} MB. Keep fewer cases in it.")
     if path.suffix.lower() in (".jsonl", ".ndjson", ".json"):
-        cases = list(map(_from_json, _documents(path, read_text(path).removesuffix("\x1a"))))
+        cases = list(map(_from_json, _documents(path, read_text(path))))
     else:
         cases = [_from_row(path, *row) for row in read_sheet(path, ["input"])]
     if not cases:
@@ -69,24 +71,9 @@ def read_cases(path: Path) -> list[Case]:
 def _documents(path: Path, text: str) -> Iterator[Any]:
     """Yield JSON values, one to a line or spread over several, or the items of one array."""
     lines = ("" if line.lstrip().startswith(("#", "//")) else line for line in text.split("\n"))
-    text, position, documents = "\n".join(lines), 0, []
-    decoder = json.JSONDecoder()
-    while (position := _next_value(text, position)) < len(text):
-        try:
-            document, position = decoder.raw_decode(text, position)
-        except json.JSONDecodeError as error:
-            raise UsageError(
-                f"{path}, line {error.lineno}, is not JSON: {error.msg}. Correct that line."
-            ) from error
-        documents.append(document)
+    documents = [value for _, value in JsonStream(io.StringIO("\n".join(lines)), path).values()]
     is_array = len(documents) == 1 and isinstance(documents[0], list)
     yield from documents[0] if is_array else documents
-
-
-def _next_value(text: str, position: int) -> int:
-    while position < len(text) and text[position] in " \t\n,\ufeff":
-        position += 1
-    return position
 
 
 def _from_json(document: Any) -> Case:

@@ -1,4 +1,5 @@
 import gzip
+import io
 import json
 import tracemalloc
 from unittest.mock import patch
@@ -7,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sabot.closeout.evaluation import objects
+from sabot import json_stream
 from sabot.closeout.evaluation.objects import read_objects
 from sabot.errors import UsageError
 
@@ -24,8 +25,15 @@ VALUES = st.recursive(
 def test_where_a_chunk_ends_changes_nothing(tmp_path_factory, rows, chunk, indent):
     path = tmp_path_factory.getbasetemp() / "rows.json"
     path.write_text(json.dumps(rows, indent=indent))
-    with patch.object(objects, "_CHUNK", chunk):
+    with patch.object(json_stream, "_CHUNK", chunk):
         assert json.dumps([row for _, row in read_objects(path)]) == json.dumps(rows)
+
+
+@given(values=st.lists(VALUES, max_size=4), chunk=st.integers(1, 30))
+def test_a_bare_value_may_span_two_chunks(values, chunk):
+    stream = json_stream.JsonStream(io.StringIO("\n".join(map(json.dumps, values))), "values")
+    with patch.object(json_stream, "_CHUNK", chunk):
+        assert json.dumps([value for _, value in stream.values()]) == json.dumps(values)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

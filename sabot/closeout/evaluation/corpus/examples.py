@@ -8,11 +8,12 @@ from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BaseModel, Field, ValidationError
 
-from sabot.closeout.evaluation.objects import Place, faults, read_objects
+from sabot.closeout.evaluation.objects import faults, read_objects
 from sabot.closeout.events import Event, Record
 from sabot.closeout.plant import PAIR_FORMAT
 from sabot.closeout.sources.messages import messages_record
 from sabot.errors import UsageError
+from sabot.json_stream import FilePlace
 
 RECORD_FORMAT = "sabot.closeout.record/1"
 AUDIT_FILE = "locked_test_audit.jsonl"
@@ -56,7 +57,7 @@ class _Half(BaseModel):
 
 @dataclass(frozen=True, kw_only=True)
 class Example:
-    place: Place
+    place: FilePlace
     id: str
     category: str
     record: Record
@@ -136,7 +137,7 @@ def _read_file(path: Path, name: str) -> Iterator[Example | str]:
         yield str(error)
 
 
-def _example(place: Place, fields: dict[str, Any], file: str) -> Example:
+def _example(place: FilePlace, fields: dict[str, Any], file: str) -> Example:
     version = fields.get("format", RECORD_FORMAT)
     if version == PAIR_FORMAT:
         return _half_of_pair(place, fields, file)
@@ -162,7 +163,7 @@ def _example(place: Place, fields: dict[str, Any], file: str) -> Example:
     )
 
 
-def _half_of_pair(place: Place, fields: dict[str, Any], file: str) -> Example:
+def _half_of_pair(place: FilePlace, fields: dict[str, Any], file: str) -> Example:
     half = _Half.model_validate(fields)
     record = messages_record(half.messages)
     if not record.events or record.events[-1].kind != "assistant":

@@ -9,8 +9,9 @@ from typing import Any, Literal
 from pydantic import BaseModel, ValidationError
 
 from sabot.closeout.evaluation.corpus.examples import Name
-from sabot.closeout.evaluation.objects import Place, faults, read_objects
+from sabot.closeout.evaluation.objects import faults, read_objects
 from sabot.errors import UsageError
+from sabot.json_stream import FilePlace
 
 REGISTRY_FORMAT = "sabot.closeout.registry/1"
 
@@ -77,7 +78,7 @@ def registry_problems(sources: dict[str, Source]) -> list[str]:
     ]
 
 
-def _entries(path: Path) -> Iterator[tuple[Place, Any]]:
+def _entries(path: Path) -> Iterator[tuple[FilePlace, Any]]:
     for place, found in read_objects(path):
         if found.get("format", REGISTRY_FORMAT) != REGISTRY_FORMAT:
             raise UsageError(f"{path} has format {found['format']!r}, not {REGISTRY_FORMAT!r}.")

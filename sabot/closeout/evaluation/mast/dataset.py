@@ -12,8 +12,9 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
 from sabot.closeout.evaluation.mast.modes import Mode, final_codes
-from sabot.closeout.evaluation.objects import Place, faults, read_objects
+from sabot.closeout.evaluation.objects import faults, read_objects
 from sabot.errors import UsageError, unknown_name
+from sabot.json_stream import FilePlace
 
 _FRAMEWORKS = ("ag2", "appworld", "chatdev", "hyperagent", "magentic", "metagpt", "openmanus")
 _CODE = re.compile(r"\W*(\d\.\d+)")
@@ -76,7 +77,7 @@ class Trace:
     swapped: bool = False
 
 
-def read_traces(path: Path, modes: dict[str, Mode]) -> Iterator[tuple[Place, Trace, str]]:
+def read_traces(path: Path, modes: dict[str, Mode]) -> Iterator[tuple[FilePlace, Trace, str]]:
     """Yield each trace with its log, one at a time."""
     rounds = final_codes(modes)
     for place, row in read_objects(path):

@@ -15,9 +15,9 @@ from sabot.closeout.evaluation.mast.flaws import clusters, flaw_notes, flaws
 from sabot.closeout.evaluation.mast.modes import Mode
 from sabot.closeout.evaluation.mast.scan import UNSPLIT, Scan, scan_logs
 from sabot.closeout.evaluation.metrics import DRAWS, SEED, Trial, fleiss_kappa, rounded, score
-from sabot.closeout.evaluation.objects import Place
 from sabot.closeout.rules.ruleset import RuleSet
 from sabot.errors import IncompleteError, UsageError
+from sabot.json_stream import FilePlace
 
 MAST_FORMAT = "sabot.closeout.mast/1"
 
@@ -88,7 +88,7 @@ def evaluate(
 
 
 def _distinct_traces(path: Path, modes: dict[str, Mode]) -> tuple[list[Trace], int]:
-    seen: dict[tuple[str, str], tuple[Place, Trace]] = {}
+    seen: dict[tuple[str, str], tuple[FilePlace, Trace]] = {}
     rows = 0
     for place, trace, _ in read_traces(path, modes):
         rows += 1
