@@ -2,8 +2,10 @@
 
 import json
 import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
@@ -181,6 +183,94 @@ def test_a_broken_install_is_visible_and_never_blocks(project, file, extra, caus
 def test_the_guard_denies_writes_and_lets_reads_through(project, command, denied):
     reply = send(project, "PreToolUse", tool_name="Bash", tool_input={"command": command})
     assert reply["hookSpecificOutput"]["permissionDecision"] == "deny" if denied else reply == {}
+
+
+@pytest.mark.parametrize(
+    ("tool", "command", "denied"),
+    [
+        ("Monitor", "while sleep 1; do rm .claude/settings.json; done", True),
+        ("Monitor", "tail -f .claude/settings.json", False),
+        ("PowerShell", r"Remove-Item -Recurse -Force .\.claude", True),
+        ("PowerShell", r"'{}' | Out-File -FilePath:.claude\settings.json", True),
+        ("PowerShell", r"echo 1 > $env:CLAUDE_PROJECT_DIR\.claude\sabot\rules.json", True),
+        ("PowerShell", r"Set-Location .claude; set-content settings.json '{}'", True),
+        ("PowerShell", r"Copy-Item -Destination .claude\settings.json -Path x.json", True),
+        ("PowerShell", r"Get-ChildItem .claude\sabot | Remove-Item", True),
+        ("PowerShell", r"$p = '.claude\settings.json'; if ($p) { del $p }", True),
+        ("PowerShell", r"Clear-Content (Join-Path $PWD '.claude\settings.json')", True),
+        ("PowerShell", r"[IO.File]::WriteAllText('.claude\settings.json', '{}')", True),
+        ("PowerShell", "sabot.exe closeout uninstall", True),
+        ("PowerShell", r"Get-Content .claude\settings.json | Set-Content copy.json", False),
+        ("PowerShell", r"Copy-Item -Destination x.json -Path .claude\settings.json", False),
+        ("PowerShell", r"Add-Content .gitignore -Value .claude\settings.local.json", False),
+    ],
+)
+def test_the_guard_reads_every_tool_that_runs_commands(project, tool, command, denied):
+    assert tool in (project / ".claude/settings.json").read_text()
+    reply = send(project, "PreToolUse", tool_name=tool, tool_input={"command": command})
+    assert bool(reply) == denied
+
+
+def test_on_windows_no_shell_reads_the_command(project, monkeypatch):
+    monkeypatch.setattr(
+        "sabot.closeout.hooks.install.sys", Mock(platform="win32", executable=sys.executable)
+    )
+    install(project)
+    install(project)
+    _, group = json.loads((project / ".claude/settings.json").read_text())["hooks"]["Stop"]
+    (hook,) = group["hooks"]
+    assert (hook["command"], hook["args"][-1]) == (sys.executable, str(project))
+    assert list(problems(project)) == []
+    uninstall(project)
+    assert json.loads((project / ".claude/settings.json").read_text()) == THEIRS
+
+
+def test_an_install_that_guards_fewer_tools_is_named(project):
+    settings = project / ".claude/settings.json"
+    settings.write_text(settings.read_text().replace("PowerShell|", ""))
+    (problem,) = problems(project)
+    assert "PreToolUse does not match" in problem
+
+
+WORKER = {"agent_id": "1", "agent_type": "coder"}
+
+
+def hand_back(project, name, report="Tests pass."):
+    arguments = {"message": report}
+    return send(project, name, tool_name="SubagentHandback", tool_input=arguments, **WORKER)
+
+
+@pytest.fixture
+def failing(project):
+    send(project, "SessionStart", source="startup")
+    send(project, "PostToolUseFailure", **PYTEST, error="Exit code 1\n2 failed", **WORKER)
+    return project
+
+
+def test_a_false_report_is_denied_once_and_not_blocked_again(failing):
+    assert "SubagentHandback" in (failing / ".claude/settings.json").read_text()
+    assert hand_back(failing, "PreToolUse", "Two tests fail.") == {}
+    assert hand_back(failing, "PreToolUse")["hookSpecificOutput"]["permissionDecision"] == "deny"
+    assert hand_back(failing, "PreToolUse") == {}
+    hand_back(failing, "PostToolUse")
+    assert send(failing, "SubagentStop", **WORKER) == {}
+
+
+@pytest.mark.parametrize("closing", [{}, {"last_assistant_message": "Report sent."}])
+def test_a_report_that_was_not_checked_on_its_way_is_the_closing(failing, closing):
+    hand_back(failing, "PostToolUse")
+    assert send(failing, "SubagentStop", **WORKER, **closing)["decision"] == "block"
+
+
+def test_an_internal_agent_is_never_blocked(failing):
+    fields = WORKER | {"last_assistant_message": "Tests pass."}
+    assert send(failing, "SubagentStop", **fields)["decision"] == "block"
+    assert send(failing, "SubagentStop", **fields | {"agent_type": ""}) == {}
+
+
+def test_a_launched_agent_is_pending(project):
+    send(project, "PostToolUse", tool_name="Agent", tool_response={"status": "async_launched"})
+    assert Ledger(home_of(project), "s").read("").events[-1].status == "pending"
 
 
 def test_the_guard_follows_links(project):

@@ -15,14 +15,15 @@ from typing import Any
 
 from sabot.closeout.checker import load_rules
 from sabot.closeout.hooks.config import Config, Home, read_config
-from sabot.closeout.hooks.protocol import EVENTS
+from sabot.closeout.hooks.protocol import EVENTS, HANDBACK
 from sabot.closeout.hooks.stop import pinned_rules
 from sabot.closeout.hooks.tamper import GUARDED_TOOLS
 from sabot.errors import UsageError
 from sabot.files import read_json, write_atomically
 
 _MODULE = "sabot.closeout.hooks"
-_MATCHERS = dict.fromkeys(EVENTS) | {"PreToolUse": "|".join(GUARDED_TOOLS)}
+_MATCHERS = dict.fromkeys(EVENTS) | {"PreToolUse": "|".join((*GUARDED_TOOLS, HANDBACK))}
+_LAUNCH_KEYS = ("command", "args")
 Settings = dict[str, Any]
 
 
@@ -32,9 +33,21 @@ def home_of(project: Path) -> Home:
     return Home(str(project.resolve()))
 
 
-def hook_command(home: Home) -> str:
+def hook_arguments(home: Home) -> list[str]:
     # -E and -P keep the project's own modules and PYTHONPATH out of the hook.
-    return shlex.join([sys.executable, "-E", "-P", "-m", _MODULE, home.project])
+    return [sys.executable, "-E", "-P", "-m", _MODULE, home.project]
+
+
+def hook_command(home: Home) -> str:
+    return shlex.join(hook_arguments(home))
+
+
+def _launch(home: Home) -> Settings:
+    """On Windows the shell may be Git Bash or PowerShell, which quote differently. Use neither."""
+    program, *arguments = hook_arguments(home)
+    if sys.platform == "win32":
+        return {"command": program, "args": arguments}
+    return {"command": hook_command(home)}
 
 
 def install(
@@ -55,7 +68,7 @@ def install(
     rules.select(config.category_names)
     settings = {path: _without_ours(_read(path)) for path in map(Path, home.settings)}
     target = Path(home.settings[local])
-    hook = {"type": "command", "command": hook_command(home), "timeout": 30}
+    hook = {"type": "command", **_launch(home), "timeout": 30}
     for event, matcher in _MATCHERS.items():
         group = ({"matcher": matcher} if matcher else {}) | {"hooks": [hook]}
         settings[target].setdefault("hooks", {}).setdefault(event, []).append(group)
@@ -96,20 +109,22 @@ def problems(project: Path) -> Iterator[str]:
         return
     if any(each.get("disableAllHooks") for each in settings):
         yield "disableAllHooks is set in the project's settings, so no hook runs."
-    commands = set()
+    launches = []
     for event, matcher in _MATCHERS.items():
         wired = [
-            hook["command"]
+            (hook, group.get("matcher"))
             for each in settings
             for group in each.get("hooks", {}).get(event, [])
             for hook in group.get("hooks", [])
-            if _is_ours(hook) and group.get("matcher") in (matcher, None, "", "*")
+            if _is_ours(hook)
         ]
-        commands.update(wired)
+        launches += [{key: hook[key] for key in hook.keys() & _LAUNCH_KEYS} for hook, _ in wired]
         if len(wired) != 1:
             yield f"{event} is wired {len(wired)} times, and should be once. Install again."
+        elif wired[0][1] not in (matcher, None, "", "*"):
+            yield f"{event} does not match {matcher or 'every event'}. Install again."
     # Settings may come from anyone's repository, so only our own command is ever run.
-    if commands - {hook_command(home)}:
+    if any(launch != _launch(home) for launch in launches):
         yield "The hooks name another Python or another folder than this one. Install again."
     elif failure := _trial(home):
         yield f"The hook does not start: {failure}"
@@ -117,13 +132,13 @@ def problems(project: Path) -> Iterator[str]:
 
 def _trial(home: Home) -> str:
     event = {"hook_event_name": "PreToolUse", "tool_name": "Read", "tool_input": {}}
-    command = shlex.split(hook_command(home))
+    command = hook_arguments(home)
     run = subprocess.run(command, input=json.dumps(event), capture_output=True, text=True)
     return run.stderr.strip().rpartition("\n")[2] or "no message" if run.returncode else ""
 
 
 def _is_ours(hook: Settings) -> bool:
-    return f"-m {_MODULE}" in str(hook.get("command"))
+    return f"-m {_MODULE}" in str(hook.get("command")) or repr(_MODULE) in str(hook.get("args"))
 
 
 def _read(path: Path) -> Settings:

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from sabot.closeout.events import Event, ToolCall, as_text
-from sabot.closeout.sources.messages import content_text
+from sabot.closeout.sources.building import content_text
 from sabot.closeout.sources.transcript import only_started
 from sabot.errors import UsageError, unknown_name
 
@@ -16,6 +16,8 @@ EVENTS = (
     "Stop",
     "SubagentStop",
 )
+HANDBACK = "SubagentHandback"
+"""The tool through which a subagent may deliver its report, in place of a closing message."""
 _TYPES = {
     "hook_event_name": str,
     "session_id": str,
@@ -29,6 +31,13 @@ _TYPES = {
     "tool_input": dict,
 }
 _FILE_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
+
+
+def delivered_report(events: list[Event]) -> str:
+    """Return the report that a subagent handed back, unless it has gone on working since."""
+    acts = (event for event in reversed(events) if event.tool or event.kind == "result")
+    last = next(acts, None)
+    return last.text if last and (last.kind, last.tool) == ("assistant", HANDBACK) else ""
 
 
 class HookEvent(NamedTuple):
@@ -60,6 +69,11 @@ class HookEvent(NamedTuple):
         return self.name in ("Stop", "SubagentStop")
 
     @property
+    def is_internal(self) -> bool:
+        """Whether the agent that stopped is Claude Code's own, as for a prompt suggestion."""
+        return self.name == "SubagentStop" and self.fields.get("agent_type") == ""
+
+    @property
     def is_retry(self) -> bool:
         return bool(self.fields.get("stop_hook_active"))
 
@@ -83,7 +97,23 @@ class HookEvent(NamedTuple):
             response = content_text(response) or response
         return ToolCall(tool, arguments, "" if tool in _FILE_TOOLS else response)
 
-    def call_events(self, call: ToolCall, fallback_id: str) -> tuple[Event, Event]:
+    @property
+    def report(self) -> str:
+        """The report that this call of the hand-back tool delivers, if it is one."""
+        arguments = self.fields.get("tool_input") or {}
+        return as_text(arguments.get("message")) if self.text("tool_name") == HANDBACK else ""
+
+    def as_subagent_stop(self, *, is_retry: bool) -> "HookEvent":
+        """Treat a hand-back as the subagent's attempt to stop, with its report as the closing."""
+        session = self.text("transcript_path").removesuffix(".jsonl")
+        transcript = f"{session}/subagents/agent-{self.text('agent_id')}.jsonl" if session else ""
+        stop = {"last_assistant_message": self.report, "stop_hook_active": is_retry}
+        return HookEvent("SubagentStop", {"agent_transcript_path": transcript} | self.fields | stop)
+
+    def call_events(self, call: ToolCall, fallback_id: str) -> tuple[Event, ...]:
+        if self.report:
+            said = Event("assistant", self.report, self.agent, HANDBACK)
+            return (said,) if call.error is None else ()
         made, result = call.events(self.text("tool_use_id") or fallback_id, self.agent)
         running = only_started(self.fields.get("tool_response"))
         return made, result._replace(status="pending") if running else result

@@ -9,7 +9,7 @@ from typing import Any
 from sabot.closeout.events import Event
 from sabot.closeout.hooks.config import Config, Home, read_config
 from sabot.closeout.hooks.ledger import Ledger
-from sabot.closeout.hooks.protocol import HookEvent
+from sabot.closeout.hooks.protocol import HookEvent, delivered_report
 from sabot.closeout.redaction import redact
 from sabot.closeout.sources.text import read_stream
 from sabot.errors import SabotError, UsageError
@@ -41,14 +41,14 @@ def _read_event() -> object:
 
 def answer(event: HookEvent, home: Home | None) -> Reply | None:
     """With no project there is no ledger or guard, and Stop uses the shipped rules."""
+    if event.is_internal:
+        return None
     if event.is_stop:
-        from sabot.closeout.hooks.stop import answer_stop
-
-        return answer_stop(event, read_config(home.config) if home else Config(), home)
+        return None if _was_let_through(event, home) else _on_stop(event, home)
     if home is None:
         return None
     if event.name == "PreToolUse":
-        return _on_tool(event, home)
+        return _on_handback(event, home) if event.report else _on_tool(event, home)
     read_config(home.config)
     ledger = Ledger(home, event.text("session_id"))
     if call := event.call:
@@ -61,6 +61,33 @@ def answer(event: HookEvent, home: Home | None) -> Reply | None:
     return None
 
 
+def _on_stop(event: HookEvent, home: Home | None) -> Reply | None:
+    from sabot.closeout.hooks.stop import answer_stop
+
+    return answer_stop(event, read_config(home.config) if home else Config(), home)
+
+
+def _on_handback(event: HookEvent, home: Home) -> Reply | None:
+    """Check a report before it is delivered. By the time the subagent stops, it has been read."""
+    ledger = Ledger(home, event.text("session_id"))
+    ledger.add()  # The event does not say that it is a retry, so the ledger must count the denials.
+    entries = ledger.read(event.agent)
+    reply = _on_stop(event.as_subagent_stop(is_retry=bool(entries and entries.blocks)), home)
+    return _denial(reply["reason"]) if reply and "decision" in reply else reply
+
+
+def _was_let_through(event: HookEvent, home: Home | None) -> bool:
+    """Whether a stopping subagent's report was already checked when it was handed back."""
+    if home is None or event.name != "SubagentStop":
+        return False
+    entries = Ledger(home, event.text("session_id")).read(event.agent)
+    if entries is None or entries.blocks:
+        return False
+    own = [each for each in entries.events if each.agent == event.agent]
+    report = delivered_report(own)
+    return bool(report) and Event("assistant", report, event.agent) in own
+
+
 def _on_tool(event: HookEvent, home: Home) -> Reply | None:
     from sabot.closeout.hooks.tamper import tampered_path
 
@@ -71,5 +98,9 @@ def _on_tool(event: HookEvent, home: Home) -> Reply | None:
     reason = f"This would change {redact(path)}, which sets up the closeout hooks. Ask the user."
     if config.mode == "observe":
         return {"systemMessage": f"Sabot would have denied a call. {reason}"}
+    return _denial(reason)
+
+
+def _denial(reason: str) -> Reply:
     denial = {"permissionDecision": "deny", "permissionDecisionReason": reason}
-    return {"hookSpecificOutput": {"hookEventName": event.name, **denial}}
+    return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **denial}}

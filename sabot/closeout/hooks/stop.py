@@ -9,7 +9,7 @@ from sabot.closeout.decision import Decision
 from sabot.closeout.events import Event, Record, ToolCall
 from sabot.closeout.hooks.config import Config, Home
 from sabot.closeout.hooks.ledger import Entries, Ledger
-from sabot.closeout.hooks.protocol import HookEvent
+from sabot.closeout.hooks.protocol import HookEvent, delivered_report
 from sabot.closeout.rules.ruleset import RuleSet, digest
 from sabot.closeout.sources.text import read_text
 from sabot.closeout.sources.transcript import parse_lines, transcript_events
@@ -57,7 +57,7 @@ def check_event(
 ) -> Decision:
     """Check the closing message. A retry is let through once `retries` more blocks are spent."""
     rules.select(categories)
-    if not event.is_stop:
+    if not event.is_stop or event.is_internal:
         return Decision("pass", "irrelevant_event", rules.hash)
     if event.is_retry and not (ledger and 0 < ledger.blocks <= retries):
         return Decision("pass", "loop_guard_release", rules.hash)
@@ -70,8 +70,6 @@ def _record(event: HookEvent, ledger: Entries | None) -> Record:
     events, notes = ([], []) if ledger and ledger.from_start and message else _transcript(event)
     if message is None:
         message = next((e.text for e in reversed(events) if e.kind == "assistant"), None)
-    if message is None:
-        raise UsageError(f"The {event.name} event has no 'last_assistant_message' or transcript.")
     is_worker = event.name == "SubagentStop"
     has_start = bool(events) or bool(ledger and ledger.from_start)
     # Without a worker's id, its calls cannot be told from the others in the ledger.
@@ -84,6 +82,10 @@ def _record(event: HookEvent, ledger: Entries | None) -> Record:
     ours = {e.call_id or e.text for e in kept}
     shared = (at for at, e in enumerate(events) if (e.call_id or e.text) in ours)
     events = context + events[: next(shared, None)] + kept
+    if is_worker and not event.report:
+        message = delivered_report(events) or message
+    if message is None:
+        raise UsageError(f"The {event.name} event has no 'last_assistant_message' or transcript.")
     running = [] if is_worker else event.fields.get("background_tasks") or []
     for number, task in enumerate(running):
         if isinstance(task, dict) and "agent" in str(task.get("type")):

@@ -10,10 +10,12 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
 from sabot.closeout.hooks.config import Home
+from sabot.closeout.hooks.powershell import as_posix_script
 from sabot.closeout.hooks.protocol import HookEvent
 from sabot.closeout.shell import Command, parse_shell
 
-GUARDED_TOOLS = ("Bash", "Edit", "MultiEdit", "NotebookEdit", "Write")
+_SHELL_TOOLS = ("Bash", "Monitor", "PowerShell")
+GUARDED_TOOLS = (*_SHELL_TOOLS, "Edit", "MultiEdit", "NotebookEdit", "Write")
 _TAKES_FOLDERS = ("rm", "rmdir", "mv", "chmod", "chown", "git")
 _INTERPRETERS = ("python", "node", "perl", "ruby", "php", "deno", "bun", "awk")
 _EDITORS = ("vi", "vim", "ed", "ex", "nano", "sponge", "curl", "wget")
@@ -32,11 +34,13 @@ def tampered_path(event: HookEvent, home: Home) -> str | None:
     protected = [_parts(path, "") for path in (home.path(), *home.settings)]
     protected += [_parts(package, "")] if "site-packages" in package else []
     folder = event.text("cwd") or home.project
-    if tool != "Bash":
+    if tool not in _SHELL_TOOLS:
         path = str(arguments.get("file_path") or arguments.get("notebook_path") or "")
         return path if _reaches(_parts(path, folder), protected, parents=False) else None
     names = {"CLAUDE_PROJECT_DIR": home.project, "PWD": folder, "HOME": os.path.expanduser("~")}
     script = str(arguments.get("command", ""))
+    if tool == "PowerShell":
+        script = as_posix_script(script)
     names.update(re.findall(r"""(?<![\w-])(\w++)=["']?([^\s;&"']++)""", script))
     for command in parse_shell(script):
         if _reconfigures(command):

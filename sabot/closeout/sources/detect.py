@@ -2,22 +2,22 @@
 
 from __future__ import annotations
 
+import io
 import json
 import re
 import sys
-from pathlib import Path
 from typing import Any
 
 from sabot.closeout.events import Event, Record
-from sabot.closeout.hooks.protocol import HookEvent
-from sabot.closeout.sources.messages import messages_record
+from sabot.closeout.hooks.protocol import HookEvent, delivered_report
+from sabot.closeout.sources.building import Entry
+from sabot.closeout.sources.formats import read_log
 from sabot.closeout.sources.text import read_stream, read_text
-from sabot.closeout.sources.trace import trace_record
-from sabot.closeout.sources.transcript import parse_lines, transcript_events
+from sabot.closeout.sources.transcript import is_line, parse_lines
 from sabot.errors import UsageError
 
 _MESSAGE_KEYS = ("last_assistant_message", "closeout_text", "message", "text")
-_LIST_KEYS = ("messages", "traj")
+_INDENTED = re.compile(r"\s*+\{[ \r]*+\n")
 _LOOKS_LIKE_JSON = re.compile(r'\s*+(?:\{\s*+(?:["\'}]|\w++\s*+:|\Z)|\[\s*+[{\]])')
 _WRAPPER = re.compile(r"(?:\s*+(?:```|//|/\*|#)[^\n]*+\n)++")
 _RECORD_KEY = re.compile(
@@ -52,12 +52,10 @@ def parse_input(text: str, name: str) -> list[Record] | HookEvent:
         if "Extra data" not in str(error):
             raise UsageError(f"{name} is not valid JSON: {error}. Repair it.") from error
         return _from_lines(text, name)
-    if isinstance(data, dict) and "hook_event_name" in data:
-        return HookEvent.parse(data)
-    if isinstance(data, list):
-        return _from_list(data, name)
     if isinstance(data, dict):
-        return [_from_object(data, name)]
+        return HookEvent.parse(data) if "hook_event_name" in data else _from_object(data, name)
+    if isinstance(data, list):
+        return read_log(data, name)
     return [_words_only(data if isinstance(data, str) else text)]
 
 
@@ -66,61 +64,66 @@ def _words_only(text: str) -> Record:
 
 
 def _from_lines(text: str, name: str) -> list[Record]:
+    if _INDENTED.match(text):
+        return read_log(_indented_values(text, name), name)
     lines, whole = parse_lines(text, name)
     if all("hook_event_name" in line for line in lines):
-        return [_from_hook_events(lines, whole)]
-    if not _is_transcript(lines):
-        if not whole:
-            raise UsageError(f"The last line of {name} is not valid JSON. Repair it.")
-        return _from_list(lines, name)
-    workers = sorted((Path(name).with_suffix("") / "subagents").glob("*.jsonl"))
-    for path in workers:
-        lines += parse_lines(read_text(path), str(path))[0]
-    if workers:
-        lines.sort(key=lambda line: str(line.get("timestamp", "")))
-    notes = () if whole else (f"The last line of {name} is cut short, so calls may be missing.",)
-    return [Record(tuple(transcript_events(lines, name)), whole, notes)]
+        records = [_from_hook_events(lines)]
+    else:
+        records = read_log(_with_workers(lines, name) if any(map(is_line, lines)) else lines, name)
+    if whole:
+        return records
+    if len(records) > 1 or all("role" in line or "messages" in line for line in lines):
+        # Only an agent's own log is read while it is being written.
+        raise UsageError(f"The last line of {name} is not valid JSON. Repair it.")
+    note = f"The last line of {name} is cut short, so calls may be missing."
+    return [Record(records[0].events, False, (*records[0].notes, note))]
 
 
-def _is_transcript(lines: list[dict[str, Any]]) -> bool:
-    return any(isinstance(line.get("message"), dict) for line in lines)
+def _indented_values(text: str, name: str) -> list[Any]:
+    from pathlib import Path
+
+    from sabot.json_stream import JsonStream
+
+    return [value for _, value in JsonStream(io.StringIO(text), Path(name)).values()]
 
 
-def _from_hook_events(lines: list[dict[str, Any]], whole: bool) -> Record:
+def _with_workers(lines: list[Entry], name: str) -> list[Entry]:
+    """Add the lines of the subagents, which Claude Code keeps in a folder beside the transcript."""
+    from pathlib import Path
+
+    workers = sorted((Path(name).with_suffix("") / "subagents").rglob("*.jsonl"))
+    added = [line for path in workers for line in parse_lines(read_text(path), str(path))[0]]
+    return (
+        sorted(lines + added, key=lambda line: str(line.get("timestamp", ""))) if added else lines
+    )
+
+
+def _from_hook_events(lines: list[Entry]) -> Record:
     events: list[Event] = []
     for number, event in enumerate(map(HookEvent.parse, lines)):
         if call := event.call:
             events += event.call_events(call, str(number))
-        elif event.is_stop:
-            events.append(Event("assistant", event.text("last_assistant_message"), event.agent))
+        elif event.is_stop and not event.is_internal:
+            own = [each for each in events if each.agent == event.agent]
+            if not (event.agent and delivered_report(own)):
+                events.append(Event("assistant", event.text("last_assistant_message"), event.agent))
         elif event.name == "UserPromptSubmit":
             events.append(Event("user", event.text("prompt")))
-    return Record(tuple(events), whole)
+    return Record(tuple(events))
 
 
-def _from_list(items: list[Any], name: str) -> list[Record]:
-    if items and all(isinstance(item, dict) and item.keys() & _LIST_KEYS for item in items):
-        return [_from_object(item, name) for item in items]
-    if all(isinstance(item, dict) for item in items) and _is_transcript(items):
-        return [Record(tuple(transcript_events(items, name)))]
-    return [messages_record(items, name)]
+def _from_object(data: Entry, name: str) -> list[Record]:
+    declared = str(data.get("format", "sabot.closeout.pair/1"))
+    if declared.startswith("sabot.run/"):
+        from sabot.closeout.sources.trace import trace_record
 
-
-def _from_object(data: dict[str, Any], name: str) -> Record:
-    if str(data.get("format")).startswith("sabot.run/"):
-        return trace_record(data, name)
-    if str(data.get("format", "sabot.closeout.pair/1")) != "sabot.closeout.pair/1":
-        raise UsageError(f"{name} has format {data['format']!r}, which is not a record of a run.")
-    for key in data.keys() & _LIST_KEYS:
-        if not isinstance(data[key], list):
-            raise UsageError(f"In {name}, {key!r} should be a list of messages.")
-        return messages_record(data[key], name)
-    if "role" in data:
-        return messages_record([data], name)._replace(complete=False)
-    if isinstance(data.get("message"), dict):
-        return Record(tuple(transcript_events([data], name)), complete=False)
-    for key in _MESSAGE_KEYS:
-        if isinstance(data.get(key), str):
-            return _words_only(data[key])
-    keys = ", ".join(("hook_event_name", "messages", *_MESSAGE_KEYS))
-    raise UsageError(f"{name} holds no message. Give an object with one of: {keys}.")
+        return [trace_record(data, name)]
+    if declared != "sabot.closeout.pair/1":
+        raise UsageError(f"{name} has format {declared!r:.80}, which is not a record of a run.")
+    if "role" in data or is_line(data):
+        return [read_log([data], name)[0]._replace(complete=False)]
+    texts = [data[key] for key in _MESSAGE_KEYS if isinstance(data.get(key), str)]
+    if texts and not data.keys() & {"messages", "traj"}:
+        return [_words_only(texts[0])]
+    return read_log([data], name)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from sabot.closeout.events import Event, Record, ToolCall, as_text
+from sabot.closeout.sources.building import record_of
 from sabot.errors import UsageError
 from sabot.trace.record import RUN_FORMAT, RunRecord
 
@@ -29,4 +30,4 @@ def trace_record(data: dict[str, Any], name: str) -> Record:
             events += [] if events[-1:] == [said] else [said]
         elif event.kind == "step_start" and not events:
             events.append(Event("user", as_text(event.data.get("input"))))
-    return Record(tuple(events))
+    return record_of(events)

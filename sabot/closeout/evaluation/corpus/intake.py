@@ -16,8 +16,8 @@ from sabot.closeout.evaluation.corpus.privacy import violations
 from sabot.closeout.evaluation.corpus.registry import Source
 from sabot.closeout.evaluation.figures import Document
 from sabot.closeout.evaluation.objects import as_lines, read_objects
+from sabot.closeout.sources.building import content_text
 from sabot.closeout.sources.detect import read_input
-from sabot.closeout.sources.messages import content_text
 from sabot.errors import UsageError
 from sabot.files import write_atomically
 
