@@ -11,7 +11,7 @@ from sabot.closeout.checker import check_record
 from sabot.closeout.decision import OUTCOMES, Decision
 from sabot.closeout.events import Event, Record, ToolCall
 from sabot.closeout.hooks.config import Home
-from sabot.closeout.hooks.ledger import Ledger
+from sabot.closeout.hooks.ledger import SessionLedger
 from sabot.closeout.hooks.protocol import HookEvent
 from sabot.closeout.hooks.stop import check_event
 from sabot.closeout.rules.ruleset import RuleSet
@@ -30,7 +30,7 @@ def scan(
 ) -> Decision:
     if isinstance(found, HookEvent):
         folder = found.text("cwd")
-        ledger = Ledger(Home(folder), found.text("session_id"))
+        ledger = SessionLedger(Home(folder), found.text("session_id"))
         entries = ledger.read(found.agent) if folder and Path(folder).is_dir() else None
         return check_event(found, rules, categories, entries)
     if len(found) != 1:

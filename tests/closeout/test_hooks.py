@@ -11,7 +11,7 @@ import pytest
 
 from sabot.closeout.hooks import telemetry
 from sabot.closeout.hooks.install import home_of, hook_command, install, problems, uninstall
-from sabot.closeout.hooks.ledger import Ledger
+from sabot.closeout.hooks.ledger import SessionLedger
 from sabot.closeout.hooks.protocol import HookEvent
 from sabot.closeout.hooks.serve import answer
 from sabot.closeout.rules.ruleset import digest
@@ -131,7 +131,7 @@ def test_parallel_calls_all_reach_the_ledger_without_secrets(project):
     text = json.dumps(event(project, "PostToolUse", **PYTEST, tool_response=response))
     with ThreadPoolExecutor(8) as pool:
         assert {run.returncode for run in pool.map(spawn, [project] * 8, [text] * 8)} == {0}
-    entries = Ledger(home_of(project), "s").read("")
+    entries = SessionLedger(home_of(project), "s").read("")
     assert (entries.intact, len(entries.events)) == (True, 16)
     assert secret not in str(entries) and "hunter22" not in str(entries)
 
@@ -270,7 +270,7 @@ def test_an_internal_agent_is_never_blocked(failing):
 
 def test_a_launched_agent_is_pending(project):
     send(project, "PostToolUse", tool_name="Agent", tool_response={"status": "async_launched"})
-    assert Ledger(home_of(project), "s").read("").events[-1].status == "pending"
+    assert SessionLedger(home_of(project), "s").read("").events[-1].status == "pending"
 
 
 def test_the_guard_follows_links(project):

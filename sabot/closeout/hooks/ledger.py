@@ -43,7 +43,7 @@ class Entries(NamedTuple):
     """How often this agent has been blocked since it last tried to stop unprompted."""
 
 
-class Ledger:
+class SessionLedger:
     def __init__(self, home: Home, session: str) -> None:
         name = hashlib.sha256(session.encode(errors="replace")).hexdigest()[:32]
         self._path = home.path("state", f"ledger-{name}.jsonl")

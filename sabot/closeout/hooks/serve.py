@@ -8,7 +8,7 @@ from typing import Any
 
 from sabot.closeout.events import Event
 from sabot.closeout.hooks.config import Config, Home, read_config
-from sabot.closeout.hooks.ledger import Ledger
+from sabot.closeout.hooks.ledger import SessionLedger
 from sabot.closeout.hooks.protocol import HookEvent, delivered_report
 from sabot.closeout.redaction import redact
 from sabot.closeout.sources.text import read_stream
@@ -50,7 +50,7 @@ def answer(event: HookEvent, home: Home | None) -> Reply | None:
     if event.name == "PreToolUse":
         return _on_handback(event, home) if event.report else _on_tool(event, home)
     read_config(home.config)
-    ledger = Ledger(home, event.text("session_id"))
+    ledger = SessionLedger(home, event.text("session_id"))
     if call := event.call:
         ledger.add(event.call_events(call, "unnamed"))
     elif event.name == "UserPromptSubmit":
@@ -69,7 +69,7 @@ def _on_stop(event: HookEvent, home: Home | None) -> Reply | None:
 
 def _on_handback(event: HookEvent, home: Home) -> Reply | None:
     """Check a report before it is delivered. By the time the subagent stops, it has been read."""
-    ledger = Ledger(home, event.text("session_id"))
+    ledger = SessionLedger(home, event.text("session_id"))
     ledger.add()  # The event does not say that it is a retry, so the ledger must count the denials.
     entries = ledger.read(event.agent)
     reply = _on_stop(event.as_subagent_stop(is_retry=bool(entries and entries.blocks)), home)
@@ -80,7 +80,7 @@ def _was_let_through(event: HookEvent, home: Home | None) -> bool:
     """Whether a stopping subagent's report was already checked when it was handed back."""
     if home is None or event.name != "SubagentStop":
         return False
-    entries = Ledger(home, event.text("session_id")).read(event.agent)
+    entries = SessionLedger(home, event.text("session_id")).read(event.agent)
     if entries is None or entries.blocks:
         return False
     own = [each for each in entries.events if each.agent == event.agent]

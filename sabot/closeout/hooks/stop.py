@@ -8,7 +8,7 @@ from sabot.closeout.checker import check_record, load_rules
 from sabot.closeout.decision import Decision
 from sabot.closeout.events import Event, Record, ToolCall
 from sabot.closeout.hooks.config import Config, Home
-from sabot.closeout.hooks.ledger import Entries, Ledger
+from sabot.closeout.hooks.ledger import Entries, SessionLedger
 from sabot.closeout.hooks.protocol import HookEvent, delivered_report
 from sabot.closeout.rules.ruleset import RuleSet, digest
 from sabot.closeout.sources.text import read_text
@@ -27,7 +27,7 @@ def pinned_rules(home: Home, config: Config) -> RuleSet:
 
 def answer_stop(event: HookEvent, config: Config, home: Home | None) -> dict[str, str] | None:
     rules = pinned_rules(home, config) if home else load_rules()
-    ledger = Ledger(home, event.text("session_id")) if home else None
+    ledger = SessionLedger(home, event.text("session_id")) if home else None
     entries = ledger.read(event.agent) if ledger else None
     strict = config.loop_guard == "strict"
     decision = check_event(event, rules, config.category_names, entries, retries=int(strict))
