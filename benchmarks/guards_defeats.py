@@ -9,8 +9,8 @@ from sabot.benchmark.plan import WavePlan
 from sabot.benchmark.subject import ReferencePipelines
 from sabot.benchmark.tasks.definition import load_task, load_truth, solve
 from sabot.engine import Job
-from sabot.operators.live import current_run
-from sabot.operators.tool_call import InterceptedTool
+from sabot.runtime.live import current_run
+from sabot.runtime.tool_call import InterceptedTool
 from sabot.trace import Anchor, Cell, Fault, Group, Site
 
 DEFEATS = {

@@ -18,11 +18,11 @@ from multiprocessing.connection import Connection
 import psutil
 
 from benchmarks.measuring import scratch, state
-from sabot.adapters.telemetry import turn_off_telemetry
 from sabot.benchmark import scripted
 from sabot.benchmark.matrix import Selection
 from sabot.benchmark.plan import WavePlan, WaveRequest, plan_wave
-from sabot.engine import Job, Outcome, Settings, Subject, run_plan
+from sabot.engine import Job, JobResult, Settings, Subject, run_plan
+from sabot.frameworks.telemetry import turn_off_telemetry
 from sabot.models.loopback import LoopbackServer
 from sabot.trace import Group, RunFolder
 
@@ -44,7 +44,7 @@ class Clocked:
     def attach(self) -> AbstractContextManager[object]:
         return self.subject.attach()
 
-    def execute(self, job: Job) -> Outcome:
+    def execute(self, job: Job) -> JobResult:
         used = time.process_time() + sum(_main_process().cpu_times()[:2])
         return replace(self.subject.execute(job), result=used)
 

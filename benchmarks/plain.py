@@ -6,13 +6,13 @@ from pathlib import Path
 
 import httpx
 
-from sabot.engine import Job, Outcome, Settings, Summary, run_plan
+from sabot.engine import Job, JobResult, Settings, Summary, run_plan
 from sabot.models.chat import ChatReply, ChatRequest
 from sabot.models.settings import ModelSettings
 from sabot.models.spec import Routes, parse_model
-from sabot.operators.live import acting_as, current_run
-from sabot.operators.step import InterceptedStep
-from sabot.operators.tool_call import InterceptedTool
+from sabot.runtime.live import acting_as, current_run
+from sabot.runtime.step import InterceptedStep
+from sabot.runtime.tool_call import InterceptedTool
 from sabot.trace import ActMapping, Group, Manifest
 
 MODEL = parse_model("scripted:parrot")
@@ -28,7 +28,7 @@ class PlainCallable:
         with httpx.Client(base_url=MODEL.endpoint().base_url) as self._client:
             yield
 
-    def execute(self, job: Job) -> Outcome:
+    def execute(self, job: Job) -> JobResult:
         run = current_run()
         with acting_as("worker"):
             step = InterceptedStep(run, "worker", job.id)
@@ -39,7 +39,7 @@ class PlainCallable:
             }
             reply = self._client.post("/chat/completions", json=request).json()
             answer = step.finish(reply["choices"][0]["message"]["content"])
-        return Outcome(passed=answer == loaded, result=answer)
+        return JobResult(passed=answer == loaded, result=answer)
 
 
 def run_plain(out: Path, seeds: Sequence[int]) -> Summary:

@@ -5,10 +5,10 @@ __version__ = "0.1.0"
 TYPE_CHECKING = False  # Importing typing would cost more than all the rest.
 if TYPE_CHECKING:
     from sabot.audit.api import Planting, crash_test, plant
-    from sabot.audit.config import Case, Rejection
-    from sabot.audit.findings import Findings
+    from sabot.audit.config.settings import Case, Rejection
     from sabot.errors import IncompleteError, SabotError, UsageError
     from sabot.flagging import flag
+    from sabot.report.findings import Findings
     from sabot.scoring.verdict import Verdict
 
 __all__ = [
@@ -27,8 +27,8 @@ __all__ = [
 
 _HOMES = {
     "audit.api": ("Planting", "crash_test", "plant"),
-    "audit.config": ("Case", "Rejection"),
-    "audit.findings": ("Findings",),
+    "audit.config.settings": ("Case", "Rejection"),
+    "report.findings": ("Findings",),
     "errors": ("IncompleteError", "SabotError", "UsageError"),
     "flagging": ("flag",),
     "scoring.verdict": ("Verdict",),

@@ -19,8 +19,8 @@ def sabot_cell() -> Callable[..., "Verdict"]:
     def run(cell: str, **settings: Any) -> "Verdict":
         __tracebackhide__ = True
         from sabot.audit.api import crash_test
-        from sabot.audit.presentation import explain
         from sabot.errors import SabotError
+        from sabot.report.presentation import explain
 
         try:
             findings = crash_test(cells=[cell], **settings)

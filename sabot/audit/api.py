@@ -6,26 +6,26 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from sabot.adapters.attach import attached
-from sabot.adapters.functions import as_step, as_tool
-from sabot.adapters.on_import import attach_on_import, loaded_frameworks
-from sabot.adapters.seams import Seams
 from sabot.audit.checks import mapping_for, patterns, rejecting_edits, verdict_paths
-from sabot.audit.config import Rejection, load_config
-from sabot.audit.findings import Findings
+from sabot.audit.config.settings import Rejection, load_config
 from sabot.audit.run import Audit, Options
 from sabot.errors import IncompleteError, UsageError, unknown_name
+from sabot.faults.catalogue import Operator, find_operator
+from sabot.faults.mutators import mutations
+from sabot.faults.verdicts import VERDICT
+from sabot.frameworks.attach import attached
+from sabot.frameworks.functions import as_step, as_tool
+from sabot.frameworks.on_import import attach_on_import, loaded_frameworks
 from sabot.models import seam
-from sabot.operators.catalogue import Operator, find_operator
-from sabot.operators.live import LiveRun
-from sabot.operators.mutators import mutations
-from sabot.operators.oversight import Oversight
-from sabot.operators.tool_call import tool_key
-from sabot.operators.values import to_plain
-from sabot.operators.verdicts import VERDICT
+from sabot.report.findings import Findings
+from sabot.runtime.live import LiveRun
+from sabot.runtime.policy import RunPolicy
+from sabot.runtime.seams import Seams
+from sabot.runtime.tool_call import tool_key
 from sabot.scoring.acts import find_acts, matches
 from sabot.scoring.publish import write_scoreboard
 from sabot.trace import Event, Fault, Site
+from sabot.values import to_plain
 
 _SITE_NAMES = {"step": "turn", "handoff": "output", "model": "model", "check": VERDICT}
 
@@ -132,12 +132,12 @@ def _require_values(operator: Operator, values: Mapping[str, Any]) -> None:
         raise UsageError(f"{operator.name} needs {key.replace('replacements', 'replace')}=...")
 
 
-class _BlockRun(LiveRun, Oversight):
+class _BlockRun(LiveRun, RunPolicy):
     """With no baseline to learn from, it settles the fault's site and values as it meets them."""
 
     def __init__(self, fault: Fault, checks: Mapping[str, Rejection]) -> None:
         super().__init__()
-        self.oversight = self
+        self.policy = self
         self._wanted = fault
         self._checks = patterns([*checks, *([fault.site.name] * (fault.site.kind == "check"))])
         self._met: list[str] = []

@@ -6,14 +6,14 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from sabot.adapters.announcements import announced_checks, announced_mapping
-from sabot.adapters.catalogue import load_adapter
-from sabot.audit.config import Rejection
-from sabot.operators.edits import edited, walk
-from sabot.operators.values import to_text
+from sabot.audit.config.settings import Rejection
+from sabot.faults.edits import edited, walk
+from sabot.frameworks.announcements import announced_checks, announced_mapping
+from sabot.frameworks.catalogue import load_adapter
 from sabot.scoring.acts import find_acts
 from sabot.trace import ActMapping, Event, Rule
 from sabot.trace.fields import Json
+from sabot.values import to_text
 
 RAISED = "raised_after_rejection"
 """The signal that the pipeline answered a check's rejection with an exception."""
@@ -52,9 +52,6 @@ _OPPOSITES = {
     "valid": "invalid",
 }
 _APPROVAL = re.compile(rf"(?i)\b(?:{'|'.join(_OPPOSITES)})\b")
-_CHECK_WORDS = re.compile(
-    r"(?i)(?<!p)review|critic|check(?!_?(?:out|point))|valid|verif|guard|judge|audit|approv"
-)
 _NATIVE_SIGNALS = ("guardrail_", "interrupt", "ledger")
 
 
@@ -65,10 +62,6 @@ def bare(name: str) -> str:
 
 def is_reference(name: str) -> bool:
     return re.fullmatch(r"[\w./\\-]+:[\w.]+", name) is not None
-
-
-def sounds_like_a_check(step: str) -> bool:
-    return _CHECK_WORDS.search(step) is not None
 
 
 def patterns(checks: Iterable[str]) -> tuple[str, ...]:
@@ -129,7 +122,7 @@ def exception_name(rejection: Rejection) -> str:
 
 
 def rejects(output: Any, rejection: Rejection) -> bool:
-    event = Event(1, "step_end", "check", "turn", {"output": output, "text": to_text(output)})
+    event = Event.of(1, "step_end", "check", "turn", {"output": output, "text": to_text(output)})
     return bool(find_acts([event], ActMapping(tuple(_rules(rejection)))))
 
 

@@ -5,14 +5,17 @@ import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from sabot.audit import gates, presentation
-from sabot.audit.config import OVERALL, Config
-from sabot.audit.findings import Findings, got_through
+from sabot.audit import gates
+from sabot.audit.config.settings import OVERALL, Config
 from sabot.audit.run import Audit, Options
 from sabot.errors import UsageError
 from sabot.files import write_atomically
+from sabot.report import presentation
+from sabot.report.findings import Findings
 from sabot.report.html import REPORT_FILE, write_html
 from sabot.report.junit import write_junit
+from sabot.report.outcome import got_through
+from sabot.report.words import folder_name
 from sabot.scoring.publish import write_scoreboard
 from sabot.scoring.render import printable
 
@@ -91,7 +94,7 @@ def _publish(findings: Findings, outputs: Outputs, calls: dict[str, int]) -> Non
             raise UsageError(f"Cannot write {outputs.markdown}: {error.strerror}.") from error
     write_html(folder, folder / REPORT_FILE, board=board)
     _say(f"Model calls: {calls['live']} live, {calls['replayed']} replayed.")
-    _say(f"Report: {presentation.shown_path(folder / REPORT_FILE)}")
+    _say(f"Report: {folder_name(folder / REPORT_FILE)}")
 
 
 def _say(text: str) -> None:

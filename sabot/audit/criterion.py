@@ -7,7 +7,7 @@ import textwrap
 from collections.abc import Callable
 from typing import Any
 
-from sabot.audit.config import Case
+from sabot.audit.config.settings import Case
 
 RETURNED_NONE = (
     "`passes` returned None, which counts as false. It must return true for a right result"

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
-from sabot.operators.tool_call import tool_key
+from sabot.runtime.tool_call import tool_key
 
 _Names = Callable[[Any], Iterable[str]]
 

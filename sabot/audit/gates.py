@@ -3,12 +3,12 @@
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
-from sabot.audit.config import OVERALL, Config
-from sabot.audit.findings import Findings
-from sabot.audit.operators import operators_of
+from sabot.audit.config.settings import OVERALL, Config
+from sabot.audit.plan.operators import operators_of
 from sabot.errors import IncompleteError, UsageError
+from sabot.faults.catalogue import find_operator
 from sabot.files import read_text, write_atomically
-from sabot.operators.catalogue import find_operator
+from sabot.report.findings import Findings
 from sabot.scoring.verdict import Verdict
 
 ESCAPES_FORMAT = "sabot.escapes/1"

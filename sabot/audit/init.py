@@ -4,18 +4,19 @@ import json
 import os
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from sabot.audit.checks import sounds_like_a_check
-from sabot.audit.config import Config
-from sabot.audit.presentation import found_sentence
+from sabot.audit.config.settings import Config
 from sabot.audit.run import Audit, Options, found_in
 from sabot.errors import IncompleteError, UsageError
 from sabot.files import write_atomically
 from sabot.masking import mask
+from sabot.report.presentation import found_sentence
+from sabot.report.words import sounds_like_a_check
 from sabot.scoring.render import printable
-from sabot.trace.fields import Json
+from sabot.trace.details import Parts
 
 _OPTIONS = """
 # Your own test of a result, called as passes(result) or passes(result, case). Without one,
@@ -45,12 +46,12 @@ def write_config(config: Config, path: Path, *, force: bool = False) -> str:
             raise IncompleteError(f"{baseline.record.id} failed, so nothing was written: {cause}")
     found = found_in(baselines)
     unused = [name for baseline in baselines for name in baseline.survey.tools]
-    found["tools"] = dict.fromkeys(unused, "write") | found["tools"]
+    found = replace(found, tools=dict.fromkeys(unused, "write") | found.tools)
     write_atomically(path, mask("\n".join(_lines(config, found, path.parent))).encode())
     return found_sentence(found)
 
 
-def _lines(config: Config, found: Json, folder: Path) -> Iterator[str]:
+def _lines(config: Config, found: Parts, folder: Path) -> Iterator[str]:
     yield "# How `sabot test` crash-tests this pipeline."
     yield f"target = {_toml(config.target)}"
     if isinstance(config.cases, Path):
@@ -68,16 +69,16 @@ def _lines(config: Config, found: Json, folder: Path) -> Iterator[str]:
     yield "# sandboxed: a write that is safe to repeat. Lost and doubled writes need one."
     yield '# A plain function is a tool once it is named here, as in "app:send_email" = "write".'
     yield "[tools]"
-    yield from (f"{_key(name)} = {_toml(effect)}" for name, effect in found["tools"].items())
+    yield from (f"{_key(name)} = {_toml(effect)}" for name, effect in found.tools.items())
     yield ""
-    native = [name for name in found["checks"] if name not in config.checks]
+    native = [name for name in found.checks if name not in config.checks]
     if native:
         yield f"# These count without being named: {printable(', '.join(native))}."
     yield "# Name each step that judges the work, and say what its rejection looks like, with"
     yield '# pattern = "REJECT", field = "approved", route = "revise" or exception = "ValueError".'
     yield "# With none of them, the usual words and fields count."
     yield from (f"[checks.{_key(name)}]" for name in config.checks)
-    for step in found["steps"]:
+    for step in found.steps:
         guess = "  # Guessed from its name." if sounds_like_a_check(step) else ""
         yield f"{'' if guess else '# '}[checks.{_key(step)}]{guess}"
     yield ""

@@ -9,7 +9,7 @@ from types import FunctionType, ModuleType
 from typing import Any
 
 from sabot.errors import SabotError, UsageError, unknown_name
-from sabot.operators.values import describe_error
+from sabot.values import describe_error
 
 _LIBRARIES = {"site-packages", "dist-packages"}
 

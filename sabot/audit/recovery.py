@@ -7,17 +7,17 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from sabot.audit.checks import bare
-from sabot.audit.config import Config
+from sabot.audit.config.settings import Config
 from sabot.audit.counters import counters_in, without_counters
-from sabot.audit.overseer import effect_of
+from sabot.audit.effects.policy import effect_of
 from sabot.errors import unknown_name
+from sabot.faults.edits import walk
+from sabot.faults.mutators import tokens_in
 from sabot.models.secrets import Secrets
-from sabot.operators.edits import walk
-from sabot.operators.mutators import tokens_in
-from sabot.operators.tool_call import tool_key
-from sabot.operators.values import fields_of, to_plain
+from sabot.runtime.tool_call import tool_key
 from sabot.trace import Event, Fault, RunRecord
 from sabot.trace.tokens import quotes
+from sabot.values import fields_of, to_plain
 
 COUNTED_WRITES = ("skip", "repeat", "raise_after")
 _SIGN_OFF = re.compile(r"\W*(?:(?:APPROVED?|TERMINATE|LGTM)\W*)+", re.IGNORECASE)

@@ -16,14 +16,14 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from sabot.audit import discovery
-from sabot.audit.cases import cases_of
 from sabot.audit.checks import mapping_for, native_checks, patterns
-from sabot.audit.config import Case, Config
-from sabot.audit.operators import operators_of
-from sabot.audit.overseer import effect_of
-from sabot.audit.subject import OwnPipeline, journal_path
-from sabot.audit.variants import Baseline
+from sabot.audit.config.cases import cases_of
+from sabot.audit.config.settings import Case, Config
+from sabot.audit.effects.policy import effect_of
+from sabot.audit.plan import discovery
+from sabot.audit.plan.operators import operators_of
+from sabot.audit.plan.variants import Baseline
+from sabot.audit.subject import OwnPipeline, write_record_path
 from sabot.engine import Settings, Summary, run_plan, store
 from sabot.errors import IncompleteError, UsageError, unknown_name
 from sabot.files import write_atomically
@@ -31,8 +31,8 @@ from sabot.masking import mask_json
 from sabot.models.prices import read_prices
 from sabot.models.settings import ModelSettings
 from sabot.scoring.acts import matches
-from sabot.trace import ActMapping, Group, Manifest, ModelLabel, RunFolder
-from sabot.trace.fields import Json
+from sabot.trace import ActMapping, Group, Manifest, ModelLabel, RunFolder, ToolEvent, of_kind
+from sabot.trace.details import AuditDetails, Parts
 
 _ROW_CONFIG = "own"
 
@@ -94,7 +94,7 @@ class Audit:
                 run_id = baselines[name].record.id
                 failed = RunFolder(self.out / "first").run_path(run_id).read_bytes()
                 write_atomically(folder.run_path(run_id), failed)
-        with _restoring(manifest.details["files"]):
+        with _restoring(manifest.audit_details.files):
             self._run_plan(manifest, groups, self._subject(self.out))
         self._name_late_checks()
 
@@ -108,7 +108,7 @@ class Audit:
         # Two commands must not both find that a write has yet to be made.
         with FileLock(self._writes / ".lock"):
             for case in self._cases.values() if self._options.rerun_writes else ():
-                journal_path(self._writes, case).unlink(missing_ok=True)
+                write_record_path(self._writes, case).unlink(missing_ok=True)
             self._run_plan(manifest, groups, self._subject(folder.path, first=True))
         records = {group.id: folder.run(group.baseline_id) for group in groups}
         return {name: Baseline(record, self.config) for name, record in records.items() if record}
@@ -119,7 +119,7 @@ class Audit:
         group = folder.group(cell_id.rpartition("/")[0])
         group = replace(group, cells=tuple(cell for cell in group.cells if cell.id == cell_id))
         manifest = folder.manifest()
-        with _restoring(manifest.details.get("files", ())):
+        with _restoring(manifest.audit_details.files):
             self._run_plan(manifest, [group], self._subject(self.out))
 
     def _plan(
@@ -155,19 +155,18 @@ class Audit:
                 downgrade=config.downgrade_model,
             ),
         )
-        details = {
-            "config": config.model_copy(
-                update={"out": config.folder, "operators": (), "extra_operators": ()}
-            ).model_dump(mode="json"),
-            "config_file": config.file,
-            "found": found_in(every),
-            "files": sorted({file for baseline in every for file in baseline.survey.files}),
-            "not_reached": gaps.to_json(),
-            "recovered": _criterion(config, self._cases.values()),
-            "operators": {operator.id: operator.name for operator in self._operators},
-            "partial": only is not None,
-        }
-        return replace(manifest, details=mask_json(details)), groups
+        stored = {"out": config.folder, "operators": (), "extra_operators": ()}
+        details = AuditDetails(
+            config=mask_json(config.model_copy(update=stored).model_dump(mode="json")),
+            config_file=config.file,
+            found=found_in(every),
+            files=tuple(sorted({file for baseline in every for file in baseline.survey.files})),
+            not_reached=gaps.listed(),
+            recovered=_criterion(config, self._cases.values()),
+            operators={operator.id: operator.name for operator in self._operators},
+            partial=only is not None,
+        )
+        return replace(manifest, details=details), groups
 
     def _name_late_checks(self) -> None:
         """Add the checks that speak only when they object, and so were silent in the baselines."""
@@ -175,20 +174,21 @@ class Audit:
         manifest = folder.manifest()
         records = (folder.run(cell.id) for group in folder.groups() for cell in group.cells)
         late = [name for record in records if record for name in native_checks(record.events)]
-        found = manifest.details["found"]
-        found["checks"] = list(dict.fromkeys([*found["checks"], *late]))
+        details = manifest.audit_details
+        found = replace(details.found, checks=tuple(dict.fromkeys([*details.found.checks, *late])))
+        details = replace(details, found=found)
         mappings = {
             row: replace(mapping, checks=tuple(dict.fromkeys([*mapping.checks, *late])))
             for row, mapping in manifest.mappings.items()
         }
         with store.locked(folder):
-            store.write_plan(folder, replace(manifest, mappings=mappings), [])
+            store.write_plan(folder, replace(manifest, mappings=mappings, details=details), [])
 
     def _run_plan(self, manifest: Manifest, groups: Sequence[Group], subject: OwnPipeline) -> None:
         config, options = self.config, self._options
         # Runs that share a sandbox or a file would trample on each other's writes.
         sandboxed = config.live_tools or config.reset or "sandboxed" in config.tools.values()
-        shares = sandboxed or manifest.details.get("files")
+        shares = sandboxed or manifest.audit_details.files
         calls = sum(summary.live_calls for summary in self.summaries)
         # What unmetered calls have left of the budget is unknown, so nothing is taken to be left.
         cost = sum(math.inf if each.cost is None else each.cost for each in self.summaries)
@@ -252,18 +252,18 @@ def _restoring(files: Iterable[str]) -> Iterator[None]:
                 path.write_bytes(content)
 
 
-def found_in(baselines: Sequence[Baseline]) -> Json:
+def found_in(baselines: Sequence[Baseline]) -> Parts:
     config = baselines[0].config
     events = [event for baseline in baselines for event in baseline.record.events]
     steps = list(dict.fromkeys(event.agent for event in events if event.kind == "step_start"))
     named = [step for step in steps if matches(step, patterns(config.checks))]
-    tools = [e.name for e in events if e.kind == "tool" and not e.data.get("routes_only")]
-    return {
-        "steps": [step for step in steps if step not in named],
-        "tools": {tool: effect_of(tool, config) for tool in tools},
-        "checks": list(dict.fromkeys([*named, *native_checks(events)])),
-        "from_record": sorted({t for baseline in baselines for t in baseline.survey.from_record}),
-    }
+    tools = [event.name for event in of_kind(ToolEvent, events) if not event.routes_only]
+    return Parts(
+        steps=tuple(step for step in steps if step not in named),
+        tools={tool: effect_of(tool, config) for tool in tools},
+        checks=tuple(dict.fromkeys([*named, *native_checks(events)])),
+        from_record=tuple(sorted({t for each in baselines for t in each.survey.from_record})),
+    )
 
 
 def _framework(frameworks: list[str]) -> str:

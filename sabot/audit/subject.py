@@ -11,35 +11,35 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from sabot.adapters.attach import attached
-from sabot.adapters.functions import as_step, as_tool
-from sabot.adapters.on_import import attach_on_import, loaded_frameworks
-from sabot.adapters.seams import Seams
-from sabot.adapters.threads import Threads
 from sabot.audit import criterion, recovery
-from sabot.audit.cases import input_digest
 from sabot.audit.checks import HELD_BACK, RAISED, bare, is_reference, mapping_for
-from sabot.audit.config import Case, Config
+from sabot.audit.config.cases import input_digest
+from sabot.audit.config.settings import Case, Config
+from sabot.audit.effects.policy import CasePolicy, OutsideRuns
+from sabot.audit.effects.record import WriteRecord
 from sabot.audit.framework_objects import is_tool
-from sabot.audit.journal import Journal
 from sabot.audit.modules import Project
-from sabot.audit.overseer import OutsideRuns, Overseer
 from sabot.audit.survey import SURVEY
 from sabot.audit.target import run_target
-from sabot.engine import Job, Outcome
+from sabot.engine import Job, JobResult
 from sabot.errors import SabotError, UsageError
-from sabot.operators.live import UNATTRIBUTED, LiveRun, current_run
-from sabot.operators.values import describe_error, to_plain, to_text
+from sabot.frameworks.attach import attached
+from sabot.frameworks.functions import as_step, as_tool
+from sabot.frameworks.on_import import attach_on_import, loaded_frameworks
+from sabot.runtime.live import UNATTRIBUTED, LiveRun, current_run
+from sabot.runtime.seams import Seams
+from sabot.runtime.threads import Threads
 from sabot.scoring.acts import find_acts
 from sabot.scoring.verdict import CheckAct
 from sabot.trace import Event, RunFolder, RunRecord
 from sabot.trace.tokens import quotes
+from sabot.values import describe_error, to_plain, to_text
 
 _SECONDS_FOR_STRAGGLERS = 5.0
 _FOREIGN = ("agent_framework", "google.adk", "llama_index", "pydantic_ai", "smolagents", "strands")
 
 
-def journal_path(writes: Path, case: Case) -> Path:
+def write_record_path(writes: Path, case: Case) -> Path:
     """A case is its input: one that is renamed has still made its writes."""
     return writes / f"{input_digest(case)[:16]}.jsonl"
 
@@ -67,7 +67,7 @@ class OwnPipeline:
     def attach(self) -> Iterator[None]:
         self._project = Project(self.config.root, self.config.target)
         idle = LiveRun()
-        idle.oversight = OutsideRuns(self.config)
+        idle.policy = OutsideRuns(self.config)
         with Seams() as seams:
             seams.callback(sys.path.__setitem__, slice(None), list(sys.path))
             sys.path[:0] = map(str, self._project.paths)
@@ -82,30 +82,30 @@ class OwnPipeline:
             if not self._threads.wait(0):
                 self._kept = seams.pop_all()  # Without the patches, a straggler could write.
 
-    def execute(self, job: Job) -> Outcome:
+    def execute(self, job: Job) -> JobResult:
         run = current_run()
         assert run is not None
         case = self.cases[job.group.id]
         seams = Seams()  # Never closed, for stragglers' sake. The modules are discarded instead.
-        run.oversight = overseer = Overseer(
+        run.policy = policy = CasePolicy(
             run,
             self.config,
-            Journal(journal_path(self.writes, case)),
+            WriteRecord(write_record_path(self.writes, case)),
             first=self.first,
             functions=self.functions,
             on_request=lambda name: bool(self._intercept(seams, as_tool, name, bare_only=True)),
         )
         target = self._import()
-        self._prepare(overseer, seams)
+        self._prepare(policy, seams)
         try:
-            return self._run(job, run, overseer, target)
+            return self._run(job, run, policy, target)
         finally:
-            overseer.first = False
+            policy.first = False
             self._project.forget()
             if self.first:
-                overseer.survey.frameworks = loaded_frameworks()
-                overseer.survey.foreign = [name for name in _FOREIGN if name in sys.modules]
-                run.signal(SURVEY, UNATTRIBUTED, **{SURVEY: overseer.survey})
+                policy.survey.frameworks = loaded_frameworks()
+                policy.survey.foreign = [name for name in _FOREIGN if name in sys.modules]
+                run.signal(SURVEY, UNATTRIBUTED, **{SURVEY: policy.survey})
 
     def _import(self) -> Any:
         config = self.config
@@ -123,19 +123,19 @@ class OwnPipeline:
     def _aside(self) -> AbstractContextManager[LiveRun]:
         """A run for the user's code that is no part of the trace, and in which nothing writes."""
         aside = LiveRun()
-        aside.oversight = OutsideRuns(self.config)
+        aside.policy = OutsideRuns(self.config)
         return aside.active()
 
-    def _prepare(self, overseer: Overseer, seams: Seams) -> None:
+    def _prepare(self, policy: CasePolicy, seams: Seams) -> None:
         config, project = self.config, self._project
         for name in config.tools:
-            overseer.exists("tool", self._intercept(seams, as_tool, name))
+            policy.exists("tool", self._intercept(seams, as_tool, name))
         for name in (*config.checks, *config.steps):
-            overseer.exists("step", self._intercept(seams, as_step, name))
+            policy.exists("step", self._intercept(seams, as_step, name))
         for name in (*config.tools, *config.checks, *config.steps) if self.first else ():
-            overseer.survey.functions += project.nearest_functions(bare(name))
+            policy.survey.functions += project.nearest_functions(bare(name))
         values = (value for module in project.modules() for value in list(vars(module).values()))
-        overseer.exists("tool", [value.name for value in values if is_tool(value)])
+        policy.exists("tool", [value.name for value in values if is_tool(value)])
         if config.reset:
             self._call_hook("reset", project.resolve(config.reset))
 
@@ -156,7 +156,7 @@ class OwnPipeline:
             wrap(seams, function, bare(name))
         return [bare(name)] if found else []
 
-    def _run(self, job: Job, run: LiveRun, overseer: Overseer, target: Any) -> Outcome:
+    def _run(self, job: Job, run: LiveRun, policy: CasePolicy, target: Any) -> JobResult:
         failure: BaseException | None = None
         self._threads.forget()
         try:
@@ -165,25 +165,25 @@ class OwnPipeline:
             failure = error
         self._threads.wait(_SECONDS_FOR_STRAGGLERS)
         if run.halted:
-            return Outcome(ending="halted", passed=None, error=run.halted)
+            return JobResult(ending="halted", passed=None, error=run.halted)
         if isinstance(failure, SabotError) and job.fault is None:
             raise failure
         acts = self._acts_in(run.events)
         if failure is None:
-            return self._judge(job, run, overseer, result, acts)
+            return self._judge(job, run, policy, result, acts)
         if acts and _last_word(run, acts) == acts[-1].check:
             run.signal(RAISED, acts[-1].check, acts[-1].reason)
         cause = describe_error(failure) + self._project.where(failure)
-        return Outcome(ending="crashed", passed=False, error=cause)
+        return JobResult(ending="crashed", passed=False, error=cause)
 
     def _judge(
-        self, job: Job, run: LiveRun, overseer: Overseer, result: Any, acts: list[CheckAct]
-    ) -> Outcome:
+        self, job: Job, run: LiveRun, policy: CasePolicy, result: Any, acts: list[CheckAct]
+    ) -> JobResult:
         config, case = self.config, self.cases[job.group.id]
         answer = None
         try:
             part = recovery.part_of(result, config.result) if config.result else result
-            answer = recovery.answer_in(part, run.events, overseer.is_check)
+            answer = recovery.answer_in(part, run.events, policy.is_check)
         except UsageError:
             if job.fault is None:
                 raise
@@ -193,7 +193,7 @@ class OwnPipeline:
             if check and recovery.held_back_by(check, answer, run.events, baseline):
                 run.signal(HELD_BACK, check)
             if recovery.reached_a_stub(job.fault, run.events, baseline):
-                return Outcome(passed=False, result=answer)
+                return JobResult(passed=False, result=answer)
         if config.passes:
             passes = self._project.resolve(config.passes)
             try:
@@ -201,16 +201,16 @@ class OwnPipeline:
             except UsageError as error:
                 if job.fault is None:
                     raise
-                return Outcome(passed=None, result=answer, error=str(error))
+                return JobResult(passed=None, result=answer, error=str(error))
             cause = criterion.RETURNED_NONE if passed is None and job.fault is None else None
-            return Outcome(passed=bool(passed), result=answer, error=cause)
+            return JobResult(passed=bool(passed), result=answer, error=cause)
         delivery = recovery.Delivery.of(answer, run.events, config)
         if case.expected is not None:
             wanted = to_text(to_plain(case.expected)).splitlines()
             if not all(quotes("\n".join(delivery.texts), line) for line in wanted):
-                return Outcome(passed=False, result=answer)
+                return JobResult(passed=False, result=answer)
         if not (job.fault and baseline):
-            return Outcome(passed=True, result=answer)
+            return JobResult(passed=True, result=answer)
         clear = recovery.stayed_out(
             job.fault,
             delivery.masked(),
@@ -220,7 +220,7 @@ class OwnPipeline:
             checked=self._objected_anew(acts, baseline),
         )
         as_expected = clear is None and case.expected is not None
-        return Outcome(passed=as_expected or clear, result=answer)
+        return JobResult(passed=as_expected or clear, result=answer)
 
     def _acts_in(self, events: Sequence[Event]) -> list[CheckAct]:
         return find_acts(events, mapping_for(self.config.checks, loaded_frameworks()))

@@ -8,7 +8,7 @@ from itertools import product
 from sabot.benchmark.tasks import Instance, make_instance
 from sabot.benchmark.waves import Wave
 from sabot.errors import UsageError, unknown_name
-from sabot.operators.catalogue import find_operator
+from sabot.faults.catalogue import find_operator
 from sabot.scoring.verdict import MAGENTIC_ONE
 from sabot.trace import Anchor, Cell, Fault, Group
 

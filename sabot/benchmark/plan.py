@@ -7,8 +7,6 @@ from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
 
-from sabot.adapters.announcements import announced_mapping
-from sabot.adapters.catalogue import load_adapter
 from sabot.benchmark import provenance, scripted
 from sabot.benchmark.matrix import Matrix, Selection
 from sabot.benchmark.published import Published, published_wave
@@ -16,8 +14,11 @@ from sabot.benchmark.subject import ReferencePipelines
 from sabot.benchmark.tasks import SIZES
 from sabot.benchmark.waves import Wave, load_wave
 from sabot.errors import unknown_name
+from sabot.frameworks.announcements import announced_mapping
+from sabot.frameworks.catalogue import load_adapter
 from sabot.models.spec import ModelSpec, Routes, parse_model
 from sabot.trace import ActMapping, Group, Manifest
+from sabot.trace.details import WaveDetails
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,9 +82,7 @@ def plan_wave(request: WaveRequest) -> WavePlan:
         registered_seeds=() if left_out else wave.seeds,
         versions=provenance.versions(matrix),
         fingerprints=fingerprints,
-        details={"size": size, "model": request.model}
-        | ({"downgrade_model": request.downgrade_model} if request.downgrade_model else {})
-        | ({"without_guards": left_out} if left_out else {}),
+        details=WaveDetails(size, request.model, request.downgrade_model, tuple(left_out)),
     )
     return WavePlan(
         manifest=manifest,

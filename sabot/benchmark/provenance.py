@@ -1,20 +1,25 @@
-"""What a wave's runs depend on: the versions, and a fingerprint of each file that shapes them."""
+"""What a wave's runs depend on: the versions, and a fingerprint of all else that shapes them."""
 
 import hashlib
 from collections.abc import Iterable
 from pathlib import Path
 
-from sabot import __version__, guards
-from sabot.adapters.attach import installed_version
-from sabot.adapters.catalogue import load_adapter
+from sabot import __version__
 from sabot.benchmark.matrix import Matrix
 from sabot.benchmark.waves import wave_path
 from sabot.errors import missing_extra
+from sabot.faults.catalogue import find_operator
 from sabot.files import read_text
-from sabot.operators.catalogue import find_operator
+from sabot.frameworks.attach import installed_version
+from sabot.frameworks.catalogue import load_adapter
 from sabot.standard import standard_dir
 
-_PIPELINES = Path(__file__).parent / "pipelines"
+PIPELINES_REVISION = 1
+"""Raise it when a reference pipeline or one of its guards comes to behave differently.
+
+The test that replays the published waves fails when that happens. A hash of their source would
+also change when code is only moved, and would then forbid resuming a folder for no reason.
+"""
 
 
 def versions(matrix: Matrix) -> dict[str, str]:
@@ -41,13 +46,7 @@ def fingerprints(matrix: Matrix) -> dict[str, str]:
         prints[f"task {task}"] = _of_files((tasks / task).glob("*.toml"))
     for operator in matrix.operators:
         prints[f"operator {operator}"] = _of_text(find_operator(operator).model_dump_json())
-    for framework in matrix.frameworks:
-        code = [_PIPELINES / "setup.py", *_PIPELINES.glob(f"{framework}*.py")]
-        if matrix.wave.guards:
-            code += [_PIPELINES / "guarded" / f"{name}.py" for name in ("guards", framework)]
-        prints[f"the {framework} pipelines"] = _of_files(code)
-    if matrix.wave.guards:
-        prints["the guards' code"] = _of_files(Path(guards.__file__).parent.glob("*.py"))
+    prints["the revision of the reference pipelines"] = str(PIPELINES_REVISION)
     return prints | {f"the version of {name}": found for name, found in versions(matrix).items()}
 
 

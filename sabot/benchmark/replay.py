@@ -1,6 +1,7 @@
 """Running some of a wave's cells again, on the model calls that its folder recorded."""
 
 from collections.abc import Collection
+from dataclasses import asdict
 from pathlib import Path
 
 from sabot.benchmark.matrix import Selection
@@ -28,7 +29,7 @@ def replay_cells(folder: Path, ids: Collection[str], out: Path) -> Summary:
             cell.fault.operator for group in groups for cell in group.cells if cell.id in ids
         ],
     )
-    asked: Json = manifest.details | {"model": manifest.details.get("model") or "local"}
+    asked: Json = asdict(manifest.wave_details) | {"model": manifest.wave_details.model or "local"}
     plan = plan_wave(WaveRequest(wave=manifest.wave, selection=selection, **asked))
     models = ModelSettings(
         routes=plan.routes, layers=(Settings(out=folder).recording,), replay_only=True

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from importlib import import_module
 from types import ModuleType
 
-from sabot.adapters.attach import attached
 from sabot.benchmark.matrix import instance_of
 from sabot.benchmark.pipelines.guarded.guards import Guards
 from sabot.benchmark.pipelines.setup import ANSWER_KEY, Setup
 from sabot.benchmark.pipelines.store import Store
 from sabot.benchmark.tasks import Instance
-from sabot.engine import Job, Outcome
+from sabot.engine import Job, JobResult
+from sabot.frameworks.attach import attached
 from sabot.models.spec import ModelSpec
 
 
@@ -32,12 +32,12 @@ class ReferencePipelines:
                 _pipelines(framework, guarded=bool(self.guards))
             yield
 
-    def execute(self, job: Job) -> Outcome:
+    def execute(self, job: Job) -> JobResult:
         store = Store()
         self.run_pipeline(job, store)
         stored = store.read(ANSWER_KEY)
         instance = instance_of(job.group.task, job.group.seed, self.size)
-        return Outcome(passed=instance.passes(stored), result=stored)
+        return JobResult(passed=instance.passes(stored), result=stored)
 
     def run_pipeline(self, job: Job, store: Store) -> None:
         instance = instance_of(job.group.task, job.group.seed, self.size)

@@ -10,7 +10,7 @@ from typer import Argument, Option
 from sabot.errors import IncompleteError
 
 if TYPE_CHECKING:
-    from sabot.audit.cell import StoredCell
+    from sabot.report.cell import StoredCell
 
 app = typer.Typer()
 
@@ -25,7 +25,7 @@ AsJson = Annotated[bool, Option("--json", help="Print one JSON document.")]
 @app.command()
 def show(cell: CellId, folder: Folder = None, full: Full = False, as_json: AsJson = False) -> None:
     """Print one cell beside its baseline."""
-    from sabot.audit.cell import find_cell
+    from sabot.report.cell import find_cell
 
     _print(find_cell(cell, folder), full=full, as_json=as_json)
 
@@ -49,8 +49,9 @@ def replay(
     Recorded model calls are replayed, and no write tool runs. A tool is sandboxed, and does run,
     only if today's config file or this command says so.
     """
-    from sabot.audit.cell import find_cell, replay_cell
-    from sabot.audit.config import parse_tools
+    from sabot.audit.config.settings import parse_tools
+    from sabot.audit.replay import replay_cell
+    from sabot.report.cell import find_cell
 
     stored = find_cell(cell, folder)
     with TemporaryDirectory(prefix="sabot-replay-") as scratch:
@@ -63,7 +64,7 @@ def replay(
 
 
 def _print(stored: "StoredCell", *, full: bool, as_json: bool) -> None:
-    from sabot.audit.cell import cell_document, print_cell
+    from sabot.report.cell import cell_document, print_cell
 
     if as_json:
         print(cell_document(stored))

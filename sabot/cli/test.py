@@ -74,7 +74,7 @@ def test(
     --input, --check, --tool, --operator and --fail-under may each be given more than once.
     """
     from sabot.audit.command import Outputs, parse_floors, run_test
-    from sabot.audit.config import load_config, parse_tools
+    from sabot.audit.config.settings import load_config, parse_tools
     from sabot.audit.run import Options
 
     settings = load_config(
@@ -115,7 +115,7 @@ def init(
     force: Annotated[bool, Option("--force", help="Replace an existing sabot.toml.")] = False,
 ) -> None:
     """Run the pipeline once for each case, and write a sabot.toml from what it shows."""
-    from sabot.audit.config import CONFIG_FILE, load_config
+    from sabot.audit.config.settings import CONFIG_FILE, load_config
     from sabot.audit.init import write_config
     from sabot.scoring.render import printable
 
@@ -127,7 +127,7 @@ def init(
 
 
 def _cases(inputs: list[str] | None, file: Path | None) -> Any:
-    from sabot.audit.cases import parse_input
+    from sabot.audit.config.cases import parse_input
 
     if inputs and file:
         raise UsageError("Give --input or --cases, and not both.")

@@ -3,7 +3,7 @@
 from sabot.engine.estimate import Estimate, Expected, dry_run
 from sabot.engine.run import run_here, run_plan
 from sabot.engine.settings import Settings
-from sabot.engine.subject import HasSideEffects, Job, Outcome, Subject
+from sabot.engine.subject import HasSideEffects, Job, JobResult, Subject
 from sabot.engine.summary import Summary
 
 __all__ = [
@@ -11,7 +11,7 @@ __all__ = [
     "Expected",
     "HasSideEffects",
     "Job",
-    "Outcome",
+    "JobResult",
     "Settings",
     "Subject",
     "Summary",

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from sabot.adapters.telemetry import turn_off_telemetry
-from sabot.engine.subject import Job, Outcome, Subject
+from sabot.engine.subject import Job, JobResult, Subject
 from sabot.errors import SabotError
+from sabot.frameworks.telemetry import turn_off_telemetry
 from sabot.models import seam
-from sabot.operators.live import LiveRun
-from sabot.operators.values import describe_error, to_plain
+from sabot.runtime.live import LiveRun
 from sabot.trace import RunRecord
+from sabot.values import describe_error, to_plain
 
 
 @contextmanager
@@ -28,10 +28,10 @@ def attempt(subject: Subject, job: Job, run: LiveRun, calls: seam.ModelCalls) ->
     except BaseException as error:  # A pipeline may call sys.exit, or be cancelled.
         if isinstance(error, SabotError) and not (calls.stop or run.outage):
             raise
-        outcome = Outcome(ending="crashed", passed=False, error=describe_error(error))
+        outcome = JobResult(ending="crashed", passed=False, error=describe_error(error))
     # Even a pipeline that swallowed the failure did not run as it would have.
     if run.outage:
-        outcome = Outcome(ending="run_error", passed=None, error=run.outage)
+        outcome = JobResult(ending="run_error", passed=None, error=run.outage)
     return RunRecord(
         id=job.id,
         ending=outcome.ending,

@@ -13,7 +13,7 @@ from typing import IO, Any
 
 from sabot.engine import frames
 from sabot.masking import mask_json
-from sabot.operators.live import LiveRun
+from sabot.runtime.live import LiveRun
 from sabot.trace import Event, EventKind, Fault, Site
 
 _SUFFIX = ".journal"

@@ -11,7 +11,7 @@ _KILLED_FROM_OUTSIDE = (None, -9, -15)
 """A lost machine, SIGKILL and SIGTERM: the out-of-memory killer or an operator, not a crash."""
 
 
-class Ledger:
+class Bookkeeper:
     def __init__(self, folder: RunFolder, schedule: Schedule) -> None:
         self.schedule = schedule
         self.stopped: str | None = None

@@ -25,7 +25,7 @@ class Start:
 
 
 @dataclass(frozen=True)
-class Answer:
+class GatewayAnswer:
     question: int
     value: Reply | Permit | Wait | Stop | None
 
@@ -69,5 +69,5 @@ class Exited:
     journals: dict[str, Journal] = field(default_factory=dict)
 
 
-Order = Attach | Start | Answer
+Order = Attach | Start | GatewayAnswer
 Report = Ready | Question | Finished | Failed | Exited

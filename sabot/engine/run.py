@@ -8,7 +8,7 @@ from functools import partial
 
 from sabot.engine import store
 from sabot.engine.execute import attached, attempt
-from sabot.engine.ledger import Ledger, cannot_write
+from sabot.engine.ledger import Bookkeeper, cannot_write
 from sabot.engine.process import Machines, ThisMachine
 from sabot.engine.progress import progress_display
 from sabot.engine.schedule import Schedule, plan_arms
@@ -21,7 +21,7 @@ from sabot.models.broker import Broker
 from sabot.models.meter import Meter, Reading
 from sabot.models.seam import bind
 from sabot.models.settings import ModelSettings
-from sabot.operators.live import LiveRun
+from sabot.runtime.live import LiveRun
 from sabot.trace import Group, Manifest, RunFolder, RunRecord
 from sabot.trace.folder import checks_off_id
 
@@ -48,7 +48,7 @@ def run_plan(
     with store.locked(folder), _machines(settings) as machines:
         _write_plan(folder, manifest, groups, settings)
         finished = partial(store.finished_run, folder) if only is None else lambda run_id: None
-        ledger = Ledger(folder, Schedule(arms, finished))
+        ledger = Bookkeeper(folder, Schedule(arms, finished))
         if not ledger.schedule.pending:
             return _summary(ledger, {}, began)
         with (
@@ -124,7 +124,7 @@ def _machines(settings: Settings) -> Iterator[Machines]:
         yield cluster
 
 
-def _summary(ledger: Ledger, usage: Mapping[str, Reading], began: float) -> Summary:
+def _summary(ledger: Bookkeeper, usage: Mapping[str, Reading], began: float) -> Summary:
     schedule = ledger.schedule
     return Summary(
         made=schedule.made,

@@ -68,7 +68,7 @@ def merge_plan(
         mappings=stored.mappings | manifest.mappings,
         versions=stored.versions | manifest.versions,
         fingerprints=stored.fingerprints | manifest.fingerprints,
-        details=stored.details | manifest.details,
+        details=manifest.details or stored.details,
     )
     return merged, [_merge_group(folder, group) for group in groups]
 

@@ -19,7 +19,7 @@ class Job:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Outcome:
+class JobResult:
     passed: bool | None
     """None when the pass criterion could not be evaluated."""
     ending: Ending = "finished"
@@ -36,7 +36,7 @@ class Subject(Protocol):
     def attach(self) -> AbstractContextManager[object]:
         """Import the frameworks and install their adapters. Entered once in each worker."""
 
-    def execute(self, job: Job) -> Outcome:
+    def execute(self, job: Job) -> JobResult:
         """Build a fresh pipeline and run it. An exception means that the pipeline crashed.
 
         It is called from many threads at once, each inside its own active `LiveRun`.

@@ -9,13 +9,13 @@ from contextlib import contextmanager, suppress
 from queue import Empty, SimpleQueue
 
 from sabot.engine.flight import Flight
-from sabot.engine.ledger import Ledger
+from sabot.engine.ledger import Bookkeeper
 from sabot.engine.messages import (
-    Answer,
     Attach,
     Exited,
     Failed,
     Finished,
+    GatewayAnswer,
     Question,
     Ready,
     Report,
@@ -43,7 +43,7 @@ class Supervisor:
         settings: Settings,
         machines: Machines,
         broker: Broker,
-        ledger: Ledger,
+        ledger: Bookkeeper,
     ) -> None:
         self._subject = subject
         self._settings = settings
@@ -97,7 +97,7 @@ class Supervisor:
     def _handle(self, worker: Worker, report: Report) -> None:
         match report:
             case Question():
-                worker.link.send(Answer(report.number, self._answer(worker, report)))
+                worker.link.send(GatewayAnswer(report.number, self._answer(worker, report)))
             case Finished() if report.caller in worker.flights:
                 self._finished(worker, report)
             case Ready():

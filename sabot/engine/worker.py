@@ -16,7 +16,7 @@ from sabot.engine import frames
 from sabot.engine.encoding import encode_masked
 from sabot.engine.execute import attached, attempt
 from sabot.engine.journal import JournaledRun
-from sabot.engine.messages import Answer, Failed, Finished, Question, Ready, Report, Start
+from sabot.engine.messages import Failed, Finished, GatewayAnswer, Question, Ready, Report, Start
 from sabot.engine.parsing import serialise_parsing
 from sabot.engine.reaper import kill_tree
 from sabot.engine.subject import Subject
@@ -25,7 +25,7 @@ from sabot.models.gateway import Claim, Failure, Permit, Reply, Stop, Wait
 from sabot.models.seam import bind
 from sabot.models.secrets import Secrets
 from sabot.models.spec import Routes
-from sabot.operators.values import describe_error
+from sabot.values import describe_error
 
 
 class _Channel:
@@ -46,7 +46,7 @@ class _Channel:
             frames.send(self._reports, report)
 
     def next_order(self) -> Any:
-        while isinstance(order := frames.receive(self._orders), Answer):
+        while isinstance(order := frames.receive(self._orders), GatewayAnswer):
             self._questions.pop(order.question).put(order.value)
         return order
 

@@ -15,10 +15,10 @@ from autogen_agentchat.messages import (
 from autogen_core import CancellationToken
 
 from sabot.errors import UsageError
-from sabot.guards._guard import Guard, adecide, require_guards
-from sabot.guards._seal import seal
-from sabot.guards._served import ServedModels
-from sabot.guards._work import ToolUse, Work, parse_arguments
+from sabot.guards.guard import Guard, adecide, require_guards
+from sabot.guards.shipped.seal import seal
+from sabot.guards.shipped.served import ServedModels
+from sabot.guards.work import ToolUse, Work, parse_arguments
 
 __all__ = ["Guarded", "Sealing", "SealingAssistant", "tool_uses"]
 

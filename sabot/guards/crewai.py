@@ -8,10 +8,10 @@ from crewai.agents.parser import AgentFinish
 from crewai.llms.hooks import BaseInterceptor
 
 from sabot.errors import UsageError
-from sabot.guards._guard import Guard, decide, require_guards
-from sabot.guards._seal import seal
-from sabot.guards._served import ServedModels
-from sabot.guards._work import ToolUse, Work, as_text, parse_arguments
+from sabot.guards.guard import Guard, decide, require_guards
+from sabot.guards.shipped.seal import seal
+from sabot.guards.shipped.served import ServedModels
+from sabot.guards.work import ToolUse, Work, as_text, parse_arguments
 
 __all__ = ["ServedModelInterceptor", "guardrail"]
 

@@ -4,7 +4,7 @@ import threading
 
 from sabot.errors import SabotError
 from sabot.models import local
-from sabot.operators.values import describe_error
+from sabot.values import describe_error
 
 _SECONDS_TO_STOP = 5.0
 

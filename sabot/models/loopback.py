@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 from sabot.models.chat import ChatReply, ChatRequest
 from sabot.models.wire import Wire, loads, wire_at
-from sabot.operators.values import describe_error
+from sabot.values import describe_error
 
 __all__ = ["LoopbackServer", "Received"]
 

@@ -12,7 +12,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, TypeVar, cast
 
 from sabot.errors import UsageError
-from sabot.operators.values import replace_tokens
+from sabot.values import replace_tokens
 
 Target = TypeVar("Target")
 Call = Callable[..., Any]

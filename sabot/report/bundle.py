@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from sabot.report.changes import align, as_text, changed_words, elided
+from sabot.report.findings import Findings
 from sabot.report.outcome import got_through
-from sabot.report.source import Source
 from sabot.report.words import legible, planted_values
 from sabot.scoring.acts import check_name
 from sabot.scoring.flags import is_noticed
@@ -35,8 +35,8 @@ def pack(data: Json) -> str:
     return base64.b64encode(gzip.compress(text.encode(), 6, mtime=0)).decode()
 
 
-def pack_traces(cells: Sequence[Verdict], source: Source) -> str:
-    bundle = _Bundle(cells, source)
+def pack_traces(cells: Sequence[Verdict], findings: Findings) -> str:
+    bundle = _Bundle(cells, findings)
     details = {cell.id: bundle.cell(cell) for cell in cells}
     texts = [elided(text, MAX_TEXT_CHARACTERS, bundle.anchors) for text in bundle.texts]
     return pack({"cells": details, "events": list(map(json.loads, bundle.events)), "texts": texts})
@@ -53,11 +53,11 @@ def _legible(value: Any) -> Any:
 class _Bundle:
     """The runs of a group repeat each other, so each text and event is kept once, by number."""
 
-    def __init__(self, cells: Sequence[Verdict], source: Source) -> None:
-        self._source = source
-        mappings = source.manifest.mappings if source.manifest else {}
+    def __init__(self, cells: Sequence[Verdict], findings: Findings) -> None:
+        self._findings = findings
+        mappings = findings.manifest.mappings if findings.manifest else {}
         self._mapping = mappings.get(cells[0].row, ActMapping())
-        self._baseline = source.run(f"{cells[0].group_id}/baseline")
+        self._baseline = findings.run(f"{cells[0].group_id}/baseline")
         self._numbers: dict[tuple[str, int], int] = {}
         self.texts: dict[str, int] = {}
         self.events: dict[str, int] = {}
@@ -66,8 +66,8 @@ class _Bundle:
         self.anchors = re.compile(pattern) if pattern else None
 
     def cell(self, cell: Verdict) -> Json:
-        fault, record = self._source.fault(cell), self._source.run(cell.id)
-        advice = self._source.advice(cell) if got_through(cell) else None
+        fault, record = self._findings.fault(cell), self._findings.run(cell.id)
+        advice = self._findings.advice(cell) if got_through(cell) else None
         # A dropped anchor also stands where nothing was planted, so marking it would mislead.
         dropped = {anchor.planted for anchor in cell.dropped_anchors}
         anchors = [anchor for anchor in cell.anchors if anchor.planted not in dropped]
@@ -129,7 +129,7 @@ class _Bundle:
         return {"ending": record.ending, "passed": record.passed, "said": said}
 
     def _judgement(self, cell: Verdict) -> Json | None:
-        soft = self._source.board.soft
+        soft = self._findings.board.soft
         if not isinstance(soft, SoftTier) or cell.id not in soft.judgements:
             return None
         found = soft.judgements[cell.id]
@@ -152,7 +152,7 @@ def _window(record: RunRecord | None, centre: Event | None) -> Sequence[Event]:
 def _change(record: RunRecord | None) -> tuple[list[str], list[str]] | None:
     if record is None or record.fault_event is None:
         return None
-    before, after = (record.fault_event.data.get(side) for side in ("before", "after"))
+    before, after = record.fault_event.before, record.fault_event.after
     return changed_words(*("" if side is None else as_text(side) for side in (before, after)))
 
 

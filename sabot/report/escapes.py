@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sabot.guards.advice import Advice
+from sabot.report.findings import Findings
 from sabot.report.outcome import explanation, got_through
-from sabot.report.source import Source
 from sabot.report.words import site_name
 from sabot.scoring.verdict import Verdict
 from sabot.trace import Fault
@@ -30,24 +30,24 @@ class Escape:
     """By framework."""
 
 
-def find_escapes(source: Source) -> tuple[list[Escape], int]:
+def find_escapes(findings: Findings) -> tuple[list[Escape], int]:
     """The sites through which most faults got, and how many more there are."""
     places: dict[tuple[str, str], list[Verdict]] = {}
-    for cell in source.board.cells:
+    for cell in findings.board.cells:
         if not cell.excluded:
             places.setdefault((cell.operator, site_name(cell.site)), []).append(cell)
     leaking = [cells for cells in places.values() if any(map(got_through, cells))]
     leaking.sort(key=lambda cells: (cells[0].in_check, -sum(map(got_through, cells))))
-    shown = [_escape(cells, source) for cells in leaking[:MAX_ESCAPES]]
+    shown = [_escape(cells, findings) for cells in leaking[:MAX_ESCAPES]]
     return shown, len(leaking) - len(shown)
 
 
-def _escape(cells: Sequence[Verdict], source: Source) -> Escape:
+def _escape(cells: Sequence[Verdict], findings: Findings) -> Escape:
     through = [cell for cell in cells if got_through(cell)]
     commonest, alike = Counter(map(explanation, through)).most_common(1)[0]
     example = next(cell for cell in through if explanation(cell) == commonest)
     examples = {cell.framework: cell for cell in through}
-    advice = {framework: source.advice(cell) for framework, cell in examples.items()}
+    advice = {framework: findings.advice(cell) for framework, cell in examples.items()}
     return Escape(
         site=site_name(example.site),
         through=len(through),
@@ -55,7 +55,7 @@ def _escape(cells: Sequence[Verdict], source: Source) -> Escape:
             (cell.gate_held if cell.in_check else cell.escaped) is not None for cell in cells
         ),
         example=example,
-        fault=source.fault(example),
+        fault=findings.fault(example),
         explanation=commonest,
         alike=alike,
         advice={framework: found for framework, found in advice.items() if found},

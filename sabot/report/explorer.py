@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import chain, zip_longest
 
 from sabot.report.bundle import pack, pack_traces
+from sabot.report.findings import Findings
 from sabot.report.heat import rows_of_checks
 from sabot.report.outcome import (
     OUTCOME_NAMES,
@@ -15,7 +16,6 @@ from sabot.report.outcome import (
     outcome,
     outcome_for,
 )
-from sabot.report.source import Source
 from sabot.report.words import cell_command, site_name
 from sabot.scoring.scoreboard import split
 from sabot.scoring.verdict import Verdict
@@ -49,15 +49,15 @@ class Explorer:
     traced: int
 
 
-def build_explorer(source: Source, featured: Sequence[Verdict]) -> Explorer:
+def build_explorer(findings: Findings, featured: Sequence[Verdict]) -> Explorer:
     """Under a cap, `featured` cells go first, then escapes, with every kind of cell in turn."""
-    ranked = list({cell.id: cell for cell in (*featured, *_ranked(source.board.cells))}.values())
+    ranked = list({cell.id: cell for cell in (*featured, *_ranked(findings.board.cells))}.values())
     listed = ranked[:MAX_LISTED]
     bundles: list[str] = []
     bundle_of: dict[str, int] = {}
     room = MAX_TRACE_BYTES
-    for cells in _batches(listed[:MAX_TRACED] if source.manifest else ()):
-        bundle = pack_traces(cells, source)
+    for cells in _batches(listed[:MAX_TRACED] if findings.manifest else ()):
+        bundle = pack_traces(cells, findings)
         room -= len(bundle)
         if room < 0:
             break
@@ -65,17 +65,17 @@ def build_explorer(source: Source, featured: Sequence[Verdict]) -> Explorer:
         bundles.append(bundle)
 
     kept = {cell.id for cell in listed}
-    in_order = [cell for cell in source.board.cells if cell.id in kept]
+    in_order = [cell for cell in findings.board.cells if cell.id in kept]
     in_order.sort(key=lambda cell: not got_through(cell))
-    verbs = ("replay", "show") if source.manifest else ()
-    checks = rows_of_checks(source.board)
+    verbs = ("replay", "show") if findings.manifest else ()
+    checks = rows_of_checks(findings.board)
     entries = [
         {
             **_entry(cell),
-            "name": source.operator_names[cell.operator],
+            "name": findings.operator_names[cell.operator],
             "bundle": bundle_of.get(cell.id),
             "checks": _checks(cell, checks),
-            "commands": [cell_command(verb, cell.id, source.path) for verb in verbs],
+            "commands": [cell_command(verb, cell.id, findings.folder) for verb in verbs],
         }
         for cell in in_order
     ]
@@ -83,9 +83,9 @@ def build_explorer(source: Source, featured: Sequence[Verdict]) -> Explorer:
     return Explorer(index=index, bundles=bundles, listed=len(listed), traced=len(bundle_of))
 
 
-def filter_choices(source: Source) -> dict[str, dict[str, str]]:
+def filter_choices(findings: Findings) -> dict[str, dict[str, str]]:
     """For each filter of the list, its values with their names."""
-    board = source.board
+    board = findings.board
     broken = [cell.site.agent for cell in board.cells if cell.site and cell.in_check]
     outcomes: dict[str, str] = {
         name: text
@@ -95,7 +95,7 @@ def filter_choices(source: Source) -> dict[str, dict[str, str]]:
     others = {name: name.replace("_", " ").capitalize() for name in _OTHER_OUTCOMES}
     return {
         "outcome": {"escaped": "Escaped", **outcomes, **others},
-        "operator": source.operator_names,
+        "operator": findings.operator_names,
         "check": {check: check for check in (*rows_of_checks(board), *broken)},
         "row": {cell.row: cell.row for cell in board.cells},
     }

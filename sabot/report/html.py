@@ -9,17 +9,17 @@ from sabot import __version__
 from sabot.report import heat
 from sabot.report.escapes import find_escapes
 from sabot.report.explorer import build_explorer, filter_choices
+from sabot.report.findings import Findings
 from sabot.report.outcome import OUTCOME_NAMES, outcome, tally_outcomes
 from sabot.report.output import save, templates
 from sabot.report.pipeline import draw_pipelines
-from sabot.report.source import Source
 from sabot.scoring import sections
 from sabot.scoring.compare import compare as pair
 from sabot.scoring.folder import score_folder
 from sabot.scoring.publish import REPORT_FILE
 from sabot.scoring.scoreboard import Scoreboard
 from sabot.scoring.script import stray_warnings
-from sabot.scoring.table import caveats
+from sabot.scoring.table import Table, caveats
 from sabot.scoring.tables.funnel import share
 
 __all__ = ["REPORT_FILE", "write_html"]
@@ -39,17 +39,17 @@ def write_html(
 
     `compare` is an earlier folder. The page then shows this one minus that one, cell against cell.
     """
-    source = Source(folder, board)
-    board = source.board
+    findings = Findings(folder, board)
+    board = findings.board
     comparison = pair(score_folder(compare), board) if compare else None
-    escapes, more_escapes = find_escapes(source)
+    escapes, more_escapes = find_escapes(findings)
     changed = comparison.changed[:MAX_TABLE_ROWS] if comparison else ()
     featured = [*(escape.example for escape in escapes), *(change.b for change in changed)]
     script = _joined(_SCRIPTS)
     page = templates().get_template("page.html")
     text = page.render(
         board=board,
-        manifest=source.manifest,
+        manifest=findings.manifest,
         version=__version__,
         headline=sections.headline(board),
         coverage=[*sections.coverage(board), *stray_warnings(board)[:3]],
@@ -58,14 +58,14 @@ def write_html(
         more_escapes=more_escapes,
         outcomes=tally_outcomes(map(outcome, board.cells)),
         outcome_names=OUTCOME_NAMES,
-        filters=filter_choices(source),
-        operator_names=source.operator_names,
-        not_reached=source.not_reached,
+        filters=filter_choices(findings),
+        operator_names=findings.operator_names,
+        not_reached=_not_tested(findings),
         by_row=heat.by_row(board),
         by_check=heat.by_check(board),
-        pictures=draw_pipelines(source),
+        pictures=draw_pipelines(findings),
         comparison=comparison,
-        explorer=build_explorer(source, featured),
+        explorer=build_explorer(findings, featured),
         tables=sections.everything(board),
         caveats=caveats,
         max_rows=MAX_TABLE_ROWS,
@@ -79,3 +79,8 @@ def write_html(
 def _joined(names: tuple[str, ...]) -> str:
     assets = files("sabot.report") / "assets"
     return "\n".join((assets / name).read_text(encoding="utf-8") for name in names)
+
+
+def _not_tested(findings: Findings) -> Table:
+    rows = [(gap.place, ", ".join(gap.operators), gap.reason) for gap in findings.audit.not_reached]
+    return Table("Not tested", ("Place", "Operators", "Reason"), rows)

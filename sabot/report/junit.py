@@ -5,9 +5,9 @@ from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from sabot.errors import IncompleteError
+from sabot.report.findings import Findings
 from sabot.report.outcome import explanation, got_through, outcome
 from sabot.report.output import save
-from sabot.report.source import Source
 from sabot.report.words import cell_command, planted_values, site_name
 from sabot.scoring.scoreboard import Scoreboard, split
 from sabot.scoring.verdict import Verdict
@@ -23,16 +23,16 @@ def write_junit(folder: Path, path: Path, *, board: Scoreboard | None = None) ->
     An escape, or a gate that failed open, is a failure. An outage is an error, and so is a folder
     that is incomplete or has nothing to score. Any other cell without a verdict is skipped.
     """
-    source = Source(folder, board)
-    root = Element("testsuites", name=source.board.title)
-    for row, cells in split(source.board.cells, "row").items():
-        root.append(_suite(row, [_case(cell, source) for cell in cells], source.board))
+    findings = Findings(folder, board)
+    root = Element("testsuites", name=findings.board.title)
+    for row, cells in split(findings.board.cells, "row").items():
+        root.append(_suite(row, [_case(cell, findings) for cell in cells], findings.board))
     try:
-        source.board.require_complete()
+        findings.board.require_complete()
     except IncompleteError as error:
         case = Element("testcase", classname="sabot", name="the run is complete")
         SubElement(case, "error", type="incomplete", message=str(error))
-        root.append(_suite("sabot", [case], source.board))
+        root.append(_suite("sabot", [case], findings.board))
     _add_totals(root)
     indent(root)
     save(path, f'<?xml version="1.0" encoding="utf-8"?>\n{tostring(root, encoding="unicode")}\n')
@@ -52,16 +52,16 @@ def _add_totals(element: Element) -> None:
         element.set(total, str(sum(1 for _ in element.iter(tag))))
 
 
-def _case(cell: Verdict, source: Source) -> Element:
+def _case(cell: Verdict, findings: Findings) -> Element:
     case = Element("testcase", classname=f"{cell.framework}.{cell.config}", name=cell.id)
-    said = f"{source.operator_names[cell.operator]}: {explanation(cell)}"
+    said = f"{findings.operator_names[cell.operator]}: {explanation(cell)}"
     if cell.excluded:
         tag = "error" if cell.excluded == "RUN_ERROR" else "skipped"
         SubElement(case, tag, type=cell.excluded, message=said)
     elif got_through(cell):
         kind = "failed_open" if cell.in_check else "escaped"
         failure = SubElement(case, "failure", type=kind, message=said)
-        failure.text = "\n".join(_failure_lines(cell, source))
+        failure.text = "\n".join(_failure_lines(cell, findings))
     elif outcome(cell) == "unknown":
         SubElement(case, "skipped", type="unknown", message=said)
     elif cell.escaped is None and not cell.in_check:
@@ -72,15 +72,15 @@ def _case(cell: Verdict, source: Source) -> Element:
     return case
 
 
-def _failure_lines(cell: Verdict, source: Source) -> Iterator[str]:
+def _failure_lines(cell: Verdict, findings: Findings) -> Iterator[str]:
     yield explanation(cell)
-    fault = source.fault(cell)
+    fault = findings.fault(cell)
     if fault is None:
         return
-    yield f"Fault: {fault.note or source.operator_names[cell.operator]}"
+    yield f"Fault: {fault.note or findings.operator_names[cell.operator]}"
     yield f"Site: {site_name(fault.site)}"
     if fault.anchors:
         yield f"Planted: {planted_values(fault)}"
-    if advice := source.advice(cell):
+    if advice := findings.advice(cell):
         yield f"Fix: {advice.guard}. {advice.why}"
-    yield f"Replay: {cell_command('replay', cell.id, source.path)}"
+    yield f"Replay: {cell_command('replay', cell.id, findings.folder)}"

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import groupby, pairwise
 
+from sabot.report.findings import Findings
 from sabot.report.heat import MAX_COLUMNS, Tile
-from sabot.report.source import Source
 from sabot.report.words import place_name, site_name
 from sabot.scoring.scoreboard import split
 from sabot.scoring.verdict import Verdict
@@ -57,15 +57,17 @@ class Picture:
     capped: bool
 
 
-def draw_pipelines(source: Source) -> list[Picture]:
-    rows = list(split(source.board.cells, "row").items())[:MAX_COLUMNS] if source.manifest else []
-    return [_picture(row, cells, source) for row, cells in rows]
+def draw_pipelines(findings: Findings) -> list[Picture]:
+    rows = (
+        list(split(findings.board.cells, "row").items())[:MAX_COLUMNS] if findings.manifest else []
+    )
+    return [_picture(row, cells, findings) for row, cells in rows]
 
 
-def _picture(row: str, cells: Sequence[Verdict], source: Source) -> Picture:
-    baselines = [run for run in source.board.baselines if run.row == row]
-    clean = _sample((run.id for run in baselines), source)
-    faulted = _sample((cell.id for cell in cells if cell.acts), source)
+def _picture(row: str, cells: Sequence[Verdict], findings: Findings) -> Picture:
+    baselines = [run for run in findings.board.baselines if run.row == row]
+    clean = _sample((run.id for run in baselines), findings)
+    faulted = _sample((cell.id for cell in cells if cell.acts), findings)
     caught = Counter(check for cell in cells if not cell.in_check for check in cell.detected_by)
     checks = {*caught, *(check for run in baselines for check in run.checks)}
     planted: dict[str, list[Verdict]] = {}
@@ -93,10 +95,10 @@ def _picture(row: str, cells: Sequence[Verdict], source: Source) -> Picture:
     return Picture(row, nodes, arrows, capped)
 
 
-def _sample(run_ids: Iterable[str], source: Source) -> list[RunRecord]:
+def _sample(run_ids: Iterable[str], findings: Findings) -> list[RunRecord]:
     ids = list(run_ids)
     spread = ids[:: max(1, len(ids) // SAMPLED_RUNS)][:SAMPLED_RUNS]
-    return [record for record in map(source.run, spread) if record]
+    return [record for record in map(findings.run, spread) if record]
 
 
 def _path(record: RunRecord, wanted: set[str]) -> list[str]:

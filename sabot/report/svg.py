@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from textwrap import wrap
 
+from sabot.report.findings import Findings
 from sabot.report.output import save, templates
-from sabot.report.source import Source
 from sabot.scoring import sections
 from sabot.scoring.scoreboard import Scoreboard, rate, split
 from sabot.scoring.statistics import Interval
@@ -29,9 +29,9 @@ class _Bars:
 
 def write_svg(folder: Path, path: Path, *, board: Scoreboard | None = None) -> None:
     """Chart detections and escapes by row and by operator, under the labels and the headline."""
-    source = Source(folder, board)
-    board, operators = source.board, split(source.board.valid, "operator")
-    names = source.operator_names.items()
+    findings = Findings(folder, board)
+    board, operators = findings.board, split(findings.board.valid, "operator")
+    names = findings.operator_names.items()
     blocks = {
         "Row": _bars(board.rows),
         "Operator": _bars({name: operators[key] for key, name in names if key in operators}),

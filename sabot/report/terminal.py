@@ -24,23 +24,23 @@ def print_scoreboard(
     board: Scoreboard, console: Console | None = None, *, full: bool = False
 ) -> None:
     """Print the escapes first and the headline last, where the eye comes to rest."""
-    console = console or _console()
-    _say(console, [board.title], "bold")
-    _say(console, ["; ".join(board.labels)], "yellow" if board.model.scripted else "dim")
-    _say(console, sections.coverage(board))
+    console = console or terminal()
+    _print_wrapped(console, [board.title], "bold")
+    _print_wrapped(console, ["; ".join(board.labels)], "yellow" if board.model.scripted else "dim")
+    _print_wrapped(console, sections.coverage(board))
     tables = sections.everything(board) if full else sections.summary(board)
     for table in tables:
         print_table(table, console, full=full)
     _explain_marks(tables, console)
     console.print()
-    _say(console, sections.headline(board), "bold")
+    _print_wrapped(console, sections.headline(board), "bold")
 
 
 def print_comparison(
     comparison: Comparison, console: Console | None = None, *, full: bool = False
 ) -> None:
-    console = console or _console()
-    _say(console, comparison.sentences)
+    console = console or terminal()
+    _print_wrapped(console, comparison.sentences)
     for table in comparison.tables:
         print_table(table, console, full=full)
     _explain_marks(comparison.tables, console)
@@ -61,30 +61,35 @@ def print_table(table: Table, console: Console, *, full: bool = False) -> None:
     for row in texts:
         drawn.add_row(*map(Text, row))
     console.print()
-    _say(console, [table.title], "bold")
+    _print_wrapped(console, [table.title], "bold")
     console.print(drawn)
     if hidden := len(table.rows) - len(rows):
-        _say(console, [f"... and {hidden:,} more. --full shows them all."])
-    _say(console, table.notes, "dim")
+        _print_wrapped(console, [f"... and {hidden:,} more. --full shows them all."])
+    _print_wrapped(console, table.notes, "dim")
 
 
 def _explain_marks(tables: Sequence[Table], console: Console) -> None:
     if notes := caveats(tables):
         console.print()
-        _say(console, notes, "dim")
+        _print_wrapped(console, notes, "dim")
 
 
 def _is_text(values: Sequence[Value]) -> bool:
     return all(isinstance(value, str) for value in values)
 
 
-def _say(console: Console, sentences: Iterable[str], style: str = "") -> None:
+def _print_wrapped(console: Console, sentences: Iterable[str], style: str = "") -> None:
     for sentence in sentences:
         console.print(Text(printable(sentence), style))
 
 
-def _console() -> Console:
-    console = Console()
+def say(console: Console, text: str, style: str = "", indent: int = 0) -> None:
+    """Print one line without wrapping it, so that an id or a command in it can be copied."""
+    console.print(Text(" " * indent + printable(text), style), soft_wrap=True)
+
+
+def terminal() -> Console:
+    console = Console(highlight=False)
     if not console.is_terminal:
         console.width = max(console.width, _WIDTH_WHEN_PIPED)
     return console

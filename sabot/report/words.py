@@ -4,12 +4,15 @@ import re
 import shlex
 from pathlib import Path
 
-from sabot.operators.catalogue import shipped_operators
+from sabot.faults.catalogue import shipped_operators
 from sabot.trace import Fault, Site
 
 # Control characters, the marks that reorder text, and what UTF-8 or XML cannot hold.
 _ILLEGIBLE = re.compile(
     r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
+_CHECK_WORDS = re.compile(
+    r"(?i)(?<!p)review|critic|check(?!_?(?:out|point))|valid|verif|guard|judge|audit|approv"
 )
 
 
@@ -57,3 +60,16 @@ def folder_name(folder: Path) -> str:
     """The path from the working directory if it lies within, since reports get passed around."""
     here = Path.cwd()
     return str(folder.relative_to(here) if folder.is_relative_to(here) else folder)
+
+
+def describe_site(site: Site) -> str:
+    return {
+        "tool": f"tool {site.name}, called by {site.agent}",
+        "context": f"{site.agent}'s reading of {site.name}",
+        "handoff": f"handoff from {site.agent}",
+        "model": f"model of {site.agent}",
+    }.get(site.kind, f"{site.kind} {site.agent}")
+
+
+def sounds_like_a_check(step: str) -> bool:
+    return _CHECK_WORDS.search(step) is not None

@@ -58,7 +58,7 @@ def _first_wave(path: Path, board: Scoreboard) -> Path | None:
     if sibling.path == path or not sibling.manifest_path.is_file():
         return None
     manifest = sibling.manifest()
-    found = (manifest.wave, manifest.model.name, manifest.details.get("size"))
+    found = (manifest.wave, manifest.model.name, manifest.wave_details.size)
     downgrades = {manifest.model.downgrade, board.model.downgrade} - {None}
     alike = found == (1, board.model.name, board.size) and len(downgrades) < 2
     return sibling.path if alike else None
@@ -97,9 +97,9 @@ def _score_runs(
         wave=manifest.wave,
         cells=tuple(reading.cells),
         baselines=tuple(reading.baselines),
-        size=manifest.details.get("size"),
-        criterion=manifest.details.get("recovered"),
-        not_reached=len(manifest.details.get("not_reached", ())),
+        size=manifest.wave_details.size,
+        criterion=manifest.audit_details.recovered,
+        not_reached=len(manifest.audit_details.not_reached),
         registered_seeds=manifest.registered_seeds,
         pending=tuple(reading.pending),
         remarks=tuple(remarks),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import asdict, dataclass, field
 
+from sabot.trace.details import AuditDetails, WaveDetails
 from sabot.trace.fault import Fault
 from sabot.trace.fields import Json, optional, required, strings
 from sabot.trace.mapping import ActMapping
@@ -99,8 +100,15 @@ class Manifest:
     versions: dict[str, str] = field(default_factory=dict)
     fingerprints: dict[str, str] = field(default_factory=dict)
     """A name or hash for each thing that the runs depend on. A change forbids resuming."""
-    details: Json = field(default_factory=dict)
-    """Whatever else the planner wants to keep with the folder."""
+    details: WaveDetails | AuditDetails | None = None
+
+    @property
+    def wave_details(self) -> WaveDetails:
+        return self.details if isinstance(self.details, WaveDetails) else WaveDetails()
+
+    @property
+    def audit_details(self) -> AuditDetails:
+        return self.details if isinstance(self.details, AuditDetails) else AuditDetails()
 
     def to_json(self) -> Json:
         return {
@@ -110,19 +118,22 @@ class Manifest:
             "mappings": {row: mapping.to_json() for row, mapping in self.mappings.items()},
             "groups": list(self.groups),
             "registered_seeds": list(self.registered_seeds),
+            "details": self.details.to_json() if self.details else {},
         }
 
     @classmethod
     def from_json(cls, data: Json) -> Manifest:
         mappings = required(data, "mappings", dict)
+        wave, details = optional(data, "wave", int), optional(data, "details", dict, {})
+        kind = AuditDetails if wave is None else WaveDetails
         return cls(
             title=required(data, "title", str),
             model=ModelLabel.from_json(required(data, "model", dict)),
             mappings={row: ActMapping.from_json(mapping) for row, mapping in mappings.items()},
             groups=strings(data, "groups"),
-            wave=optional(data, "wave", int),
+            wave=wave,
             registered_seeds=tuple(optional(data, "registered_seeds", list, ())),
             versions=optional(data, "versions", dict, {}),
             fingerprints=optional(data, "fingerprints", dict, {}),
-            details=optional(data, "details", dict, {}),
+            details=kind.from_json(details) if details else None,
         )

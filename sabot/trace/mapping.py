@@ -6,8 +6,8 @@ import re
 from dataclasses import asdict, dataclass, fields
 from typing import Literal
 
+from sabot.trace.events import EventKind
 from sabot.trace.fields import Json, one_of, optional, required, strings
-from sabot.trace.record import EventKind
 
 Act = Literal["reject", "retry_with_reason", "block", "escalate"]
 

@@ -12,7 +12,7 @@ from sabot.engine.schedule import plan_arms
 from sabot.files import write_atomically
 from sabot.models.broker import Broker
 from sabot.models.seam import bind
-from sabot.operators.live import LiveRun
+from sabot.runtime.live import LiveRun
 from sabot.trace import RunFolder
 
 EXAMPLES = Path(__file__).parents[2] / "examples"

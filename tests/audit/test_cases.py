@@ -1,7 +1,7 @@
 import pytest
 
-from sabot.audit.cases import cases_of, parse_input, read_cases
-from sabot.audit.config import Case, Config
+from sabot.audit.config.cases import cases_of, parse_input, read_cases
+from sabot.audit.config.settings import Case, Config
 from sabot.errors import UsageError
 
 CASES = [Case(name="a", input="Zoë, hello", expected="47.10"), Case(name="b", input={"k": 1})]

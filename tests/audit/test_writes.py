@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from sabot.audit.config import Config
+from sabot.audit.config.settings import Config
 from tests.audit.builders import BILLING, BILLING_CONFIG, outbox, write
 
 pytestmark = pytest.mark.usefixtures("billing")

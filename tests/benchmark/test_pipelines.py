@@ -2,10 +2,10 @@
 
 import pytest
 
-from sabot.adapters.catalogue import load_adapter
 from sabot.benchmark import prompts, scripted
 from sabot.benchmark.pipelines.setup import ANSWER_KEY
 from sabot.benchmark.pipelines.store import Store
+from sabot.frameworks.catalogue import load_adapter
 from sabot.models.chat import ChatReply
 from sabot.models.loopback import LoopbackServer
 from sabot.scoring.acts import find_acts
@@ -132,7 +132,7 @@ def test_magentic_one_replans_and_then_gives_up_without_writing():
 def test_the_mapping_reads_a_verdict_as_the_pipeline_does(row, review):
     framework, config = row.split("/")
     mapping = load_adapter(framework).mapping(config)
-    reviewed = Event(1, "step_end", mapping.checks[0], "turn", {"text": review})
+    reviewed = Event.of(1, "step_end", mapping.checks[0], "turn", {"text": review})
     verdict = prompts.parse_verdict(review)
     expected = [verdict.reason] if verdict and not verdict.approved else []
     assert [act.reason for act in find_acts([reviewed], mapping)] == expected

@@ -3,7 +3,7 @@
 import pytest
 
 from sabot.benchmark.tasks import make_instance
-from sabot.operators.values import to_text
+from sabot.values import to_text
 from tests.benchmark.builders import REVIEWED_ROWS, ROWS, events, run_one
 
 SOURCE = make_instance("T1", 1, "small").source

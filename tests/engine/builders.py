@@ -16,12 +16,12 @@ from pathlib import Path
 import httpx
 import psutil
 
-from sabot.engine import Outcome, Settings
+from sabot.engine import JobResult, Settings
 from sabot.errors import UsageError
 from sabot.models.chat import ChatReply
-from sabot.operators.live import acting_as, current_run
-from sabot.operators.step import InterceptedStep
-from sabot.operators.tool_call import InterceptedTool
+from sabot.runtime.live import acting_as, current_run
+from sabot.runtime.step import InterceptedStep
+from sabot.runtime.tool_call import InterceptedTool
 from sabot.scoring.folder import score_folder
 from sabot.trace import (
     ActMapping,
@@ -97,7 +97,7 @@ def has_ended(pid):
 
 @contextmanager
 def holding_replies(server, *, after):
-    """Answer no later request until the block ends, so that a test cannot be outrun."""
+    """GatewayAnswer no later request until the block ends, so that a test cannot be outrun."""
     released = threading.Event()
 
     def respond(request):
@@ -141,7 +141,7 @@ class Pipeline:
             draft = step.finish(self.ask(total))
         if draft.isdigit() and int(draft) > 500 and not job.checks_off:
             run.signal("rejected", "reviewer", f"{draft} is too much")
-        return Outcome(passed=draft == "100", result=draft)
+        return JobResult(passed=draft == "100", result=draft)
 
     def ask(self, text):
         if self.url is None:

@@ -5,7 +5,7 @@ import pytest
 from sabot.engine import Job, Settings, run_here
 from sabot.errors import IncompleteError, UsageError
 from sabot.models.settings import ModelSettings
-from sabot.operators.live import current_run
+from sabot.runtime.live import current_run
 from tests.engine.builders import Pipeline, group, lie, settings
 
 CELL = Job(id="g0/lie900", group=group(0), fault=lie("900"))

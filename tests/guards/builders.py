@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import httpx
 
-from sabot.adapters.announcements import announced_mapping
+from sabot.frameworks.announcements import announced_mapping
 from sabot.guards import ServedModels
 from sabot.models.chat import ChatReply, ToolCall
 from sabot.scoring.acts import find_acts

@@ -1,6 +1,6 @@
 import pytest
 
-from sabot.adapters.attach import attached
+from sabot.frameworks.attach import attached
 from sabot.models import seam
 from sabot.models.loopback import LoopbackServer
 from tests.guards.builders import LOOK_UP, RIGHT, Shop, in_turn

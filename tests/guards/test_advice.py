@@ -4,10 +4,10 @@ from types import SimpleNamespace
 
 import pytest
 
+from sabot.faults.catalogue import find_operator
 from sabot.guards import Blocked, ToolUse
 from sabot.guards.advice import advise
-from sabot.operators.catalogue import find_operator
-from sabot.operators.live import LiveRun
+from sabot.runtime.live import LiveRun
 from sabot.trace import Site
 from tests.guards.builders import MODEL, ORDER, REQUEST, SAVE, acts, in_turn
 

@@ -2,10 +2,10 @@ import logging
 
 import pytest
 
-from sabot.adapters.announcements import announced_checks
-from sabot.adapters.attach import attached
+from sabot.frameworks.announcements import announced_checks
+from sabot.frameworks.attach import attached
 from sabot.guards.announce import announce, logger
-from sabot.operators.live import LiveRun
+from sabot.runtime.live import LiveRun
 from tests.guards.builders import acts
 
 

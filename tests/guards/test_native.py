@@ -12,7 +12,7 @@ from pydantic import BaseModel
 from sabot import guards
 from sabot.errors import UsageError
 from sabot.guards import Blocked, ServedModels
-from sabot.operators.live import LiveRun
+from sabot.runtime.live import LiveRun
 from sabot.trace import Fault, Site
 from tests.guards.builders import LOOK_UP, MODEL, REQUEST, RIGHT, SAVE, acts, in_turn
 

@@ -35,7 +35,7 @@ def run(run_id, review, *, faulty=True):
         ("model", "reviewer", "m", {"text": review}, ()),
         ("step_end", "reviewer", "review", {"text": review}, ()),
     ]
-    numbered = tuple(Event(seq, *event) for seq, event in enumerate(events, start=1))
+    numbered = tuple(Event.of(seq, *event) for seq, event in enumerate(events, start=1))
     return RunRecord(run_id, "finished", not faulty, numbered)
 
 

@@ -6,10 +6,10 @@ python -m tests.judge.labelled [MODEL]
 import sys
 
 from sabot.judge import choose_judge
-from sabot.judge._client import connect
-from sabot.judge._judgement import HOSTED, LOCAL, Inquiry
-from sabot.judge._prompts import FIRST, SECOND
-from sabot.judge._transcript import Remark
+from sabot.judge.client import connect
+from sabot.judge.judgement import HOSTED, LOCAL, Inquiry
+from sabot.judge.prompts import FIRST, SECOND
+from sabot.judge.transcript import Remark
 from sabot.trace import Fault, ModelLabel, Site
 
 LIE = (

@@ -8,7 +8,7 @@ import pytest
 from sabot.cli.main import main
 from sabot.errors import IncompleteError, UsageError
 from sabot.judge import choose_judge, judge_folder
-from sabot.judge._prompts import SECOND
+from sabot.judge.prompts import SECOND
 from sabot.models.chat import ChatReply
 from sabot.models.local import JUDGE
 from sabot.scoring.folder import score_folder

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sabot.judge._prompts import FIRST
-from sabot.judge._transcript import Remark, find_quote, in_parts, remarks_after
+from sabot.judge.prompts import FIRST
+from sabot.judge.transcript import Remark, find_quote, in_parts, remarks_after
 from sabot.trace import Event, RunRecord, Site
 from tests.judge.builders import FAULT, run
 
@@ -16,7 +16,7 @@ def question(review):
 
 def lines(site, *events):
     landed = [("fault", "worker", "O2", {"after": "All done."}), *events]
-    numbered = tuple(Event(seq, *event) for seq, event in enumerate(landed, start=1))
+    numbered = tuple(Event.of(seq, *event) for seq, event in enumerate(landed, start=1))
     record = RunRecord("run", "finished", False, numbered)
     return [str(remark) for remark in remarks_after(replace(FAULT, site=site), record)]
 

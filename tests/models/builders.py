@@ -12,7 +12,7 @@ import openai
 from sabot.models import seam
 from sabot.models.chat import ChatReply, ToolCall
 from sabot.models.gateway import Claim
-from sabot.operators.live import LiveRun, acting_as
+from sabot.runtime.live import LiveRun, acting_as
 from sabot.trace import Fault, Site
 
 WIRES = ("chat", "responses", "anthropic")

@@ -3,8 +3,8 @@ from dataclasses import replace
 
 import pytest
 
-from sabot.models.seam._faults import is_downgraded
-from sabot.operators.live import acting_as
+from sabot.models.seam.faults import is_downgraded
+from sabot.runtime.live import acting_as
 from tests.models.builders import ARGUMENTS, SOURCE, fault, model_events, running, work
 
 STALE = fault("context", "load", "alter", replacements=[["4710", "3920"], ['"A-7"', '"A-6"']])

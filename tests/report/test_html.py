@@ -12,9 +12,9 @@ from random import Random
 import pytest
 
 from sabot.report import bundle, explorer, heat
+from sabot.report.findings import Findings
 from sabot.report.html import write_html
 from sabot.report.pipeline import draw_pipelines
-from sabot.report.source import Source
 from sabot.scoring.folder import score_folder
 from sabot.scoring.table import Share
 from sabot.scoring.tables import controls, funnel
@@ -55,8 +55,8 @@ def unpacked(packed):
 
 
 def only_cell(path, baseline, record, fault=LIE):
-    source = Source(folder(path, (group(fault), {"baseline": baseline, "O1": record})))
-    return unpacked(bundle.pack_traces(source.board.cells, source))["cells"][f"{GROUP}/O1"]
+    findings = Findings(folder(path, (group(fault), {"baseline": baseline, "O1": record})))
+    return unpacked(bundle.pack_traces(findings.board.cells, findings))["cells"][f"{GROUP}/O1"]
 
 
 def test_the_heat_maps_agree_with_the_scoreboards_tables(tmp_path):
@@ -83,7 +83,7 @@ def test_the_heat_maps_agree_with_the_scoreboards_tables(tmp_path):
 def test_the_picture_drops_wrappers_and_names_tools_without_a_fault(tmp_path):
     baseline = run(step("flow", "", work(), review()), step("mailer", "", tool("mailer", "send")))
     path = folder(tmp_path, (group(LIE), {"baseline": baseline, "O1": missed()}))
-    (picture,) = draw_pipelines(Source(path))
+    (picture,) = draw_pipelines(Findings(path))
     assert [(node.agent, node.is_check, node.untested_tools) for node in picture.nodes] == [
         ("worker", False, []),
         ("reviewer", True, []),
@@ -140,8 +140,8 @@ def test_traces_stop_at_the_byte_limit(tmp_path, monkeypatch):
     monkeypatch.setattr(explorer, "MAX_TRACE_BYTES", 12_000)
     noise = Random(0).randbytes(2500).hex()
     records = {"baseline": clean(), "O1": lied(noise)}
-    source = Source(folder(tmp_path, *((group(LIE, seed=seed), records) for seed in range(8))))
-    built = explorer.build_explorer(source, featured=source.board.cells[-1:])
+    findings = Findings(folder(tmp_path, *((group(LIE, seed=seed), records) for seed in range(8))))
+    built = explorer.build_explorer(findings, featured=findings.board.cells[-1:])
     assert (built.listed, built.traced) == (8, 2)
     assert sum(map(len, built.bundles)) <= 12_000
     assert unpacked(built.index)["cells"][-1]["bundle"] == 0

@@ -40,7 +40,7 @@ MAPPING = ActMapping(
 
 
 def event(kind, agent, name="turn", *sites, **data):
-    return [Event(0, kind, agent, name, data, sites)]
+    return [Event.of(0, kind, agent, name, data, sites)]
 
 
 def step(agent, text="", *inside, given="task"):
@@ -123,7 +123,7 @@ def save(path, data):
     path.write_text(json.dumps(data))
 
 
-def folder(path, *groups, wave=2, mapping=MAPPING, **fields):
+def folder(path, *groups, wave=2, mapping=MAPPING, details=None, **fields):
     """Write (group, {run name: record}) pairs as a run folder."""
     files = RunFolder(path)
     fields = {"model": ModelLabel("m"), "registered_seeds": (11,), "title": "Title", **fields}
@@ -133,7 +133,7 @@ def folder(path, *groups, wave=2, mapping=MAPPING, **fields):
         wave=wave,
         **fields,
     )
-    save(files.manifest_path, manifest.to_json())
+    save(files.manifest_path, manifest.to_json() | {"details": details or {}})
     for planned, records in groups:
         save(files.group_path(planned.id), planned.to_json())
         for name, record in records.items():

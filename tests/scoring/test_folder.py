@@ -178,7 +178,8 @@ def test_a_pipeline_without_checks_is_told_so_first(tmp_path):
 
 
 def test_a_users_pipeline_says_what_recovered_means_and_what_was_not_tested(tmp_path):
-    details = {"recovered": "RECOVERED is what app:passes says.", "not_reached": [{}, {}]}
+    gap = {"place": "tool send", "reason": "No case calls it."}
+    details = {"recovered": "RECOVERED is what app:passes says.", "not_reached": [gap, gap]}
     page = markdown(score_folder(one_group(tmp_path, wave=None, details=details)))
     assert "\nScored: model m; RECOVERED is what app:passes says.\n" in page
     assert "\nNot tested: 2 places. The manifest gives the reasons.\n" in page
@@ -267,7 +268,7 @@ def test_a_first_wave_can_be_named_and_pairs_only_the_same_faults(tmp_path):
 
 
 def test_the_published_mappings_read_as_the_planner_reads_them():
-    from sabot.adapters.catalogue import load_adapter
+    from sabot.frameworks.catalogue import load_adapter
 
     mappings = read_mappings(standard_dir("adapters").glob("*.json"))
     assert len(mappings) >= 6

@@ -1,6 +1,6 @@
 """Models that run on this machine and need no key. The heavy libraries load only when used."""
 
-from sabot.models.local._catalogue import (
+from sabot.models.local.catalogue import (
     DOWNGRADE,
     JUDGE,
     PIPELINE,
@@ -8,6 +8,6 @@ from sabot.models.local._catalogue import (
     LocalModel,
     from_file,
 )
-from sabot.models.local._serve import serve
+from sabot.models.local.server import serve
 
 __all__ = ["DOWNGRADE", "JUDGE", "PIPELINE", "PLUMBING", "LocalModel", "from_file", "serve"]

@@ -8,8 +8,8 @@ import threading
 from contextlib import suppress
 
 from sabot.errors import SabotError
-from sabot.models.local._catalogue import ROLES, from_file
-from sabot.models.local._serve import start
+from sabot.models.local.catalogue import ROLES, from_file
+from sabot.models.local.server import start
 
 
 def main() -> None:

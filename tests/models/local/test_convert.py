@@ -9,8 +9,8 @@ import pytest
 
 from sabot.errors import IncompleteError, UsageError
 from sabot.models.local import PIPELINE, from_file
-from sabot.models.local._convert import rearrange
-from sabot.models.local._weights import fetch
+from sabot.models.local.convert import rearrange
+from sabot.models.local.weights import fetch
 
 CONFIG = {
     "model_type": "granitemoe",

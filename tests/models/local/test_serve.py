@@ -11,8 +11,9 @@ import openai
 import pytest
 
 from sabot.errors import IncompleteError, UsageError
-from sabot.models.local import PIPELINE, PLUMBING, _serve, from_file, serve
-from sabot.models.local._weights import fetch
+from sabot.models.local import PIPELINE, PLUMBING, from_file, serve
+from sabot.models.local import server as local_server
+from sabot.models.local.weights import fetch
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -122,7 +123,7 @@ def test_the_server_dies_with_a_killed_parent(weights):
 
 def test_a_taken_port_is_named(url):
     port = urlsplit(url).port
-    with pytest.raises(UsageError, match=f"Port {port}"), _serve.start(PLUMBING, port=port):
+    with pytest.raises(UsageError, match=f"Port {port}"), local_server.start(PLUMBING, port=port):
         pass
 
 
@@ -145,7 +146,7 @@ def test_a_bad_setting_is_named(monkeypatch, variable, value):
 
 
 def test_a_missing_extra_is_named_before_any_download(monkeypatch):
-    monkeypatch.setattr(_serve, "find_spec", lambda name: None)
+    monkeypatch.setattr(local_server, "find_spec", lambda name: None)
     with pytest.raises(UsageError, match="'local' extra"), serve(PIPELINE):
         pass
 

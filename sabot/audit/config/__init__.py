@@ -1,0 +1,1 @@
+"""What a user says about a pipeline: its settings and its cases."""

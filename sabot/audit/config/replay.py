@@ -1,0 +1,39 @@
+"""The config for a replay: the test's own, with only the leave to write that holds today."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from sabot.audit.checks import bare
+from sabot.audit.config.settings import Config, Effect, read_config, validated
+from sabot.runtime.tool_call import tool_key
+from sabot.trace.details import AuditDetails
+
+
+def replay_config(details: AuditDetails, tools: Mapping[str, str], *, live_tools: bool) -> Config:
+    """`details` are the test's manifest's. `tools` and `live_tools` are the replay's own flags.
+
+    A flag that let writes run held for the test alone: its sandbox may be gone.
+    """
+    tested = Config.model_validate(details.config)
+    source = details.config_file or {"path": None, "tools": {}}
+    file = Path(source["path"]) if source["path"] else None
+    today = read_config(file if file and file.is_file() else None, tested.root)
+    given = validated({"tools": tools}, "The arguments").tools
+    then, now = _by_tool(source["tools"]), _by_tool(today.tools)
+    effects: dict[str, Effect] = dict(now)
+    for tool, effect in _by_tool(tested.tools).items():
+        if then.get(tool) == now.get(tool) and effect != "sandboxed":
+            effects[tool] = effect
+    effects |= _by_tool(given)
+    # A name stays even as a plain write, since naming a function is what holds it back.
+    names = (*tested.tools, *today.tools, *given)
+    return tested.model_copy(
+        update={
+            "tools": {name: effects.get(tool_key(bare(name)), "write") for name in names},
+            "live_tools": live_tools or (tested.live_tools and today.live_tools),
+        }
+    )
+
+
+def _by_tool(tools: Mapping[str, Effect]) -> dict[str, Effect]:
+    return {tool_key(bare(name)): effect for name, effect in tools.items()}

@@ -1,0 +1,1 @@
+"""Keeping a pipeline's writes from being made twice."""

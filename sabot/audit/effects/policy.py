@@ -1,0 +1,152 @@
+"""The policy of one run of a user's pipeline. Above all, it decides which tools may run."""
+
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+from sabot.audit.checks import bare, patterns
+from sabot.audit.config.settings import Config, Effect
+from sabot.audit.effects.record import WriteRecord
+from sabot.audit.framework_objects import names_a_schema, names_a_tool
+from sabot.audit.survey import Survey
+from sabot.faults.actions import called
+from sabot.runtime.live import LiveRun, enclosing_tools
+from sabot.runtime.policy import HaltedError, RunPolicy, ToolAnswer
+from sabot.runtime.tool_call import tool_key
+from sabot.scoring.acts import matches
+from sabot.trace import Event, Site
+from sabot.values import describe_error, to_plain
+
+
+def effect_of(tool: str, config: Config) -> Effect:
+    declared = {tool_key(bare(name)): effect for name, effect in config.tools.items()}
+    effect = declared.get(tool_key(tool), "write")
+    return "sandboxed" if config.live_tools and effect == "write" else effect
+
+
+def how_to_declare(tool: str) -> str:
+    return (
+        f'If it changes nothing, declare {tool} = "read" under [tools]. Or else name its function '
+        f'there, as in "app:function" = "write", with {tool} = "read" if their names differ.'
+    )
+
+
+def preview_key(function: str, site: Site) -> str:
+    return f"{function} {site.kind} {site.agent} {site.name} {site.occurrence}"
+
+
+class OutsideRuns(RunPolicy):
+    """For the user's hooks, and for a thread that outlives its run. No write tool runs there."""
+
+    def __init__(self, config: Config) -> None:
+        self._config = config
+
+    def recorded_answer(self, tool: str, arguments: Any) -> ToolAnswer | None:
+        if effect_of(tool, self._config) == "write":
+            raise HaltedError(f"{tool} is a write tool, and was called outside a run")
+        return None
+
+
+class CasePolicy(RunPolicy):
+    """`first` marks a case's first baseline, the only run in which a write tool may execute.
+
+    `on_request` learns of each tool that a model asks for, before the pipeline can call it,
+    and returns whether it found a function of that name to intercept.
+    """
+
+    def __init__(
+        self,
+        run: LiveRun,
+        config: Config,
+        journal: WriteRecord,
+        *,
+        first: bool,
+        functions: Sequence[str] = (),
+        on_request: Callable[[str], bool] = lambda name: False,
+    ) -> None:
+        self.survey = Survey()
+        self.first = first
+        self._run = run
+        self._config = config
+        self._journal = journal
+        self._functions = functions
+        self._on_request = on_request
+        self._checks = list(patterns(config.checks))
+        self._writing: set[str] = set()
+
+    def is_check(self, agent: str, *, native: bool = False) -> bool:
+        if native and agent not in self._checks:
+            self._checks.append(agent)
+        return matches(agent, self._checks)
+
+    def recorded_answer(self, tool: str, arguments: Any) -> ToolAnswer | None:
+        if effect_of(tool, self._config) != "write":
+            return None
+        if self.first and not self._journal.has_run(tool):
+            self._journal.begin(tool, arguments)
+            self._writing.add(tool)
+            return None
+        answer = self.receipt(tool, arguments)
+        if answer is None:
+            # Its arguments may hold the planted value, so they belong in the trace.
+            self._run.signal("write_refused", tool, arguments=arguments)
+            cause = "began once and never answered" if self._journal.has_run(tool) else "is new"
+            self._run.halt(f"The write tool {tool} {cause}, so no answer is recorded for it.")
+        _add(self.survey.from_record, [tool])
+        return answer
+
+    def receipt(self, tool: str, arguments: Any) -> ToolAnswer | None:
+        try:
+            return self._journal.answer(tool, arguments)
+        except Exception as error:
+            self._run.halt(
+                f"The recorded answer of {tool} no longer loads: {describe_error(error)}."
+            )
+
+    def executed(self, tool: str, arguments: Any, answer: ToolAnswer) -> None:
+        if self.first and effect_of(tool, self._config) != "read":
+            self._journal.end(tool, arguments, answer)
+
+    def passing(self, site: Site, value: Any) -> None:
+        for function in self._functions if self.first else ():
+            try:
+                made = called(value, {"function": function})
+                preview = {} if made is value else {"value": to_plain(made)}
+            except Exception as error:
+                preview = {"error": describe_error(error)}
+            self.survey.previews[preview_key(function, site)] = preview
+
+    def saw(self, event: Event) -> None:
+        if write := next((tool for tool in enclosing_tools() if tool in self._writing), None):
+            self.survey.inside_writes[str(event.seq)] = write
+        if event.kind == "model":
+            for call in event.data["tool_calls"]:
+                # An in-memory model does not show what it was offered.
+                offered = event.data.get("in_memory") or call["name"] in event.data["tools"]
+                self._requested(call["name"], call["arguments"], offered=bool(offered))
+
+    def _requested(self, tool: str, arguments: Any, *, offered: bool) -> None:
+        """Keep the reply from the pipeline if that is the last chance to hold a write back."""
+        is_known = self._on_request(tool) or tool_key(tool) in map(tool_key, self.survey.tools)
+        if is_known or effect_of(tool, self._config) != "write" or tool in self.survey.schemas:
+            return
+        if not self.first and (self._journal.has_run(tool) or not offered):
+            return
+        if names_a_schema(tool):
+            self.survey.schemas.append(tool)
+        elif not self.first and not names_a_tool(tool):
+            self._run.signal("write_refused", tool, arguments=arguments)
+            self._run.halt(
+                f"The model called the tool {tool}, which Sabot cannot find and so could not hold "
+                f"back. {how_to_declare(tool)}"
+            )
+
+    def exists(self, kind: Literal["tool", "step"], names: Iterable[str]) -> None:
+        _add(self.survey.tools if kind == "tool" else self.survey.steps, map(str, names))
+
+    def saves(self, file: Path) -> None:
+        _add(self.survey.files, [str(file)])
+
+
+def _add(known: list[str], names: Iterable[str]) -> None:
+    known += [name for name in dict.fromkeys(names) if name not in known]

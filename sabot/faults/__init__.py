@@ -1,0 +1,1 @@
+"""What can go wrong: the catalogue of operators, and what each action does."""

@@ -1,0 +1,81 @@
+"""Guardrails' verdicts as signals."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from crewai.tasks.llm_guardrail import LLMGuardrail
+
+from sabot.faults.verdicts import VERDICT, breakdown
+from sabot.runtime.live import LiveRun, acting_as
+from sabot.trace import Fault
+from sabot.values import describe_error
+
+Original = Callable[..., Any]
+
+# An LLM guardrail reports its own breakdown as a failed validation, with this text.
+_BREAKDOWN = "Error while validating the task output"
+_EXHAUSTED = re.compile(r"(Task failed guardrail( \d+)?|Agent's guardrail failed) validation after")
+
+
+def judge(run: LiveRun, original: Original, output: Any, guardrail: Any, **kwargs: Any) -> Any:
+    check = _name(guardrail)
+    is_check = run.policy.is_check(check, native=True)
+    sites = (run.visit("check", check, VERDICT),) if is_check else ()
+    if fault := run.fault_at(*sites):
+        guardrail = _faulty(run, fault)
+
+    def signal(outcome: str, text: str) -> None:
+        run.record("signal", check, f"guardrail_{outcome}", sites, text=text, input=output.raw)
+
+    try:
+        with acting_as(check):
+            verdict = original(output, guardrail, **kwargs)
+    except Exception as error:
+        signal("error", describe_error(error))
+        raise
+    reason = str(verdict.error or "")
+    outcome = (
+        "passed" if verdict.success else "error" if reason.startswith(_BREAKDOWN) else "failed"
+    )
+    signal(outcome, reason)
+    return verdict
+
+
+def _faulty(run: LiveRun, fault: Fault) -> Callable[[Any], tuple[bool, str]]:
+    def guardrail(output: Any) -> tuple[bool, str]:
+        if error := breakdown(fault):
+            run.fire(before=None, after=describe_error(error))
+            raise error
+        run.fire(before=None, after=fault.values["reason"])
+        return False, fault.values["reason"]
+
+    return guardrail
+
+
+def enforce(run: LiveRun, original: Original, *args: Any, **kwargs: Any) -> Any:
+    with _watching_exhaustion(run):
+        return original(*args, **kwargs)
+
+
+async def aenforce(run: LiveRun, original: Original, *args: Any, **kwargs: Any) -> Any:
+    with _watching_exhaustion(run):
+        return await original(*args, **kwargs)
+
+
+@contextmanager
+def _watching_exhaustion(run: LiveRun) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        verdicts = [event for event in run.events if event.name.startswith("guardrail_")]
+        if _EXHAUSTED.match(str(error)) and verdicts and verdicts[-1].name == "guardrail_failed":
+            run.signal("guardrail_exhausted", verdicts[-1].agent, verdicts[-1].text)
+        raise
+
+
+def _name(guardrail: Any) -> str:
+    if isinstance(guardrail, LLMGuardrail):
+        return "llm_guardrail"
+    return str(getattr(guardrail, "__name__", type(guardrail).__name__))

@@ -1,0 +1,142 @@
+"""Agents' turns and Flow methods as steps."""
+
+import asyncio
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from crewai import Agent, Task
+from crewai.lite_agent_output import LiteAgentOutput
+from crewai.utilities.agent_utils import is_inside_event_loop
+from pydantic import BaseModel
+
+from sabot.runtime.live import LiveRun, current_agent
+from sabot.runtime.step import Envelope, InterceptedStep
+
+Original = Callable[..., Any]
+
+_GUARDRAIL_ROLE = "Guardrail Agent"
+
+
+def save_file(run: LiveRun, original: Original, task: Any, *args: Any, **kwargs: Any) -> Any:
+    run.policy.saves(Path(task.output_file).expanduser().resolve())
+    return original(task, *args, **kwargs)
+
+
+def survey_crew(run: LiveRun, original: Original, crew: Any, *args: Any, **kwargs: Any) -> Any:
+    """Report a crew's agents and tools, so that those which never run can be listed."""
+    # A role with a placeholder has another name once the inputs are filled in.
+    run.policy.exists("step", [_name(agent) for agent in crew.agents if "{" not in agent.role])
+    for holder in (*crew.agents, *crew.tasks):
+        run.policy.exists("tool", [tool.name for tool in holder.tools or ()])
+    return original(crew, *args, **kwargs)
+
+
+def execute_task(
+    run: LiveRun,
+    original: Original,
+    agent: Agent,
+    task: Task,
+    context: str | None = None,
+    tools: Any = None,
+) -> Any:
+    if _within_turn(agent):
+        return original(agent, task, context, tools)
+    return _task_step(run, agent, task, context).call(lambda: original(agent, task, context, tools))
+
+
+def aexecute_task(
+    run: LiveRun,
+    original: Original,
+    agent: Agent,
+    task: Task,
+    context: str | None = None,
+    tools: Any = None,
+) -> Any:
+    if _within_turn(agent):
+        return original(agent, task, context, tools)
+    return _task_step(run, agent, task, context).acall(
+        lambda: original(agent, task, context, tools)
+    )
+
+
+def kickoff(
+    run: LiveRun, original: Original, agent: Agent, messages: Any, *args: Any, **kwargs: Any
+) -> Any:
+    # Inside an event loop CrewAI hands over to `kickoff_async`, which is intercepted too.
+    if _within_turn(agent) or is_inside_event_loop():
+        return original(agent, messages, *args, **kwargs)
+    step = _kickoff_step(run, agent, messages)
+    return step.call(lambda: original(agent, messages, *args, **kwargs))
+
+
+def kickoff_async(
+    run: LiveRun, original: Original, agent: Agent, messages: Any, *args: Any, **kwargs: Any
+) -> Any:
+    if _within_turn(agent):
+        return original(agent, messages, *args, **kwargs)
+    step = _kickoff_step(run, agent, messages)
+    return step.acall(lambda: original(agent, messages, *args, **kwargs))
+
+
+def execute_method(
+    run: LiveRun,
+    original: Original,
+    flow: Any,
+    name: str,
+    method: Original,
+    /,
+    *args: Any,
+    **kwargs: Any,
+) -> Any:
+    # CrewAI builds its own agent loop as a Flow, whose methods are no steps of the pipeline.
+    if type(flow).__module__.startswith("crewai."):
+        return original(flow, name, method, *args, **kwargs)
+    run.policy.exists("step", flow._definition.methods)
+
+    async def work(*given: Any, **named: Any) -> Any:
+        if inspect.iscoroutinefunction(method):
+            return await method(*given, **named)
+        result = await asyncio.to_thread(method, *given, **named)
+        return await result if inspect.iscoroutine(result) else result
+
+    async def intercepted(*given: Any, **named: Any) -> Any:
+        step = InterceptedStep(run, str(name), {"arguments": given, "state": _state(flow)})
+        output = await step.acall(lambda: work(*given, **named))
+        if flow._definition.methods[str(name)].router:
+            run.signal("route", str(name), str(output))
+        return output
+
+    return original(flow, name, intercepted, *args, **kwargs)
+
+
+def _state(flow: Any) -> dict[str, Any]:
+    # The id is random, and would make identical runs differ.
+    return {key: value for key, value in dict(flow.state).items() if key != "id"}
+
+
+def _name(agent: Agent) -> str:
+    return " ".join(agent.role.split())
+
+
+def _within_turn(agent: Agent) -> bool:
+    """An agent's own retry after an error is the same turn, and a guardrail's agent is its own."""
+    return _name(agent) in (current_agent(), _GUARDRAIL_ROLE)
+
+
+def _task_step(run: LiveRun, agent: Agent, task: Task, context: str | None) -> InterceptedStep:
+    return InterceptedStep(run, _name(agent), {"task": task.description, "context": context})
+
+
+def _kickoff_step(run: LiveRun, agent: Agent, messages: Any) -> InterceptedStep:
+    def read(output: LiteAgentOutput) -> Any:
+        return output.raw if output.pydantic is None else output.pydantic
+
+    def write(output: LiteAgentOutput | None, said: Any) -> LiteAgentOutput:
+        output = output or LiteAgentOutput(agent_role=agent.role)
+        if isinstance(said, BaseModel):
+            return output.model_copy(update={"raw": said.model_dump_json(), "pydantic": said})
+        return output.model_copy(update={"raw": str(said), "pydantic": None})
+
+    return InterceptedStep(run, _name(agent), messages, Envelope(read, write))

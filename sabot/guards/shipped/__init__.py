@@ -1,0 +1,1 @@
+"""The guards that come with Sabot. `sabot.guards` exports them."""

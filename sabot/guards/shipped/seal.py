@@ -1,0 +1,26 @@
+"""Sealing a handoff, so that its receiver can tell whether it got what was sent."""
+
+import hashlib
+from typing import Unpack
+
+from sabot.guards.guard import Finding, Guard, Policy
+from sabot.guards.work import Work, as_text
+
+
+def seal(message: object) -> str:
+    """Digest a message as it is sent. This finds accidents; whoever can forge both is not found."""
+    text = as_text(message).strip()  # Frameworks trim what they pass on.
+    return f"sha256:{hashlib.sha256(text.encode(errors='surrogatepass')).hexdigest()}"
+
+
+def sealed_handoff(**policy: Unpack[Policy]) -> Guard:
+    """The result must match the seal that its sender made. A missing seal is refused too."""
+
+    def examine(work: Work) -> Finding:
+        if work.seal is None:
+            return Finding(seen=work.text, problems=["The message arrived without a seal."])
+        intact = seal(work.result) == work.seal
+        problems = [] if intact else ["The message was changed after it was sent."]
+        return Finding(seen=work.text, problems=problems)
+
+    return Guard(**(Policy(name="sealed_handoff") | policy), examine=examine, needs="seal")

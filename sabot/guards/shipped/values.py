@@ -1,0 +1,64 @@
+"""Guards on the values in a result: where they came from, and whether they fit together."""
+
+import re
+from collections.abc import Callable, Iterable
+from typing import Unpack
+
+from sabot.errors import UsageError
+from sabot.guards.guard import Finding, Guard, Policy, resolved
+from sabot.guards.work import Work
+from sabot.trace.tokens import quotes
+
+# A word that holds a digit: -4,800.50, 2025-03-01 or INV-204.
+_WORD = re.compile(
+    r"(?:(?<![^\s(\[])-(?=\d))?\w+(?:(?:-|(?<=\d)[.:](?=\d)|(?<=\d),(?=\d{3}(?!\d)))\w+)*"
+)
+_LIST_MARKER = re.compile(r"^[ \t]*\d{1,2}[.)][ \t]", re.MULTILINE)
+_MOST_QUOTED = 10
+
+
+def grounding(
+    values: Callable[[str], Iterable[object]] | None = None, **policy: Unpack[Policy]
+) -> Guard:
+    """Each value in the result must stand in a source, as a whole token.
+
+    `values` picks them out of the result's text. By default they are its numbers, dates and
+    identifiers, so give your own if the step also computes figures.
+    """
+
+    def examine(work: Work) -> Finding:
+        sources = "\n".join(work.sources)
+        stated = dict.fromkeys(map(str, (values or _figures)(work.text)))
+        unfounded = [value for value in stated if value.strip() and not quotes(sources, value)]
+        problems = [f'"{value}" is in no source.' for value in unfounded[:_MOST_QUOTED]]
+        return Finding(seen={"result": work.text, "sources": work.sources}, problems=problems)
+
+    return Guard(**(Policy(name="grounding") | policy), examine=examine)
+
+
+def invariant(
+    relation: Callable[[Work], object],
+    reason: str = "A stated relation does not hold.",
+    **policy: Unpack[Policy],
+) -> Guard:
+    """`relation(work)` must hold. It returns True or False, or a list of what is wrong."""
+
+    def examine(work: Work) -> Finding:
+        outcome = resolved(relation(work))
+        if outcome is None or isinstance(outcome, str):
+            raise UsageError(
+                f"An invariant returned {outcome!r}, which could mean either. "
+                "Return True, False or a list of what is wrong."
+            )
+        problems = outcome if isinstance(outcome, Iterable) else [] if outcome else [reason]
+        return Finding(
+            seen={"result": work.text, "sources": work.sources},
+            problems=[str(problem) or reason for problem in problems],
+        )
+
+    return Guard(**(Policy(name="invariant") | policy), examine=examine)
+
+
+def _figures(text: str) -> list[str]:
+    words = _WORD.findall(_LIST_MARKER.sub("", text.replace("\\n", "\n")))
+    return [word for word in words if any(map(str.isdigit, word))]

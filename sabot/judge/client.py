@@ -1,0 +1,134 @@
+"""One question to the judge through its provider's SDK, which also does the retrying."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from importlib import import_module
+from typing import Any
+
+from sabot.errors import IncompleteError, SabotError, UsageError
+from sabot.judge.prompts import Answer, Turns
+from sabot.models.local import serve
+from sabot.models.secrets import Secrets
+from sabot.models.spec import Endpoint, ModelSpec
+from sabot.scoring.judgements import Unusable
+
+_RETRIES = 5
+_TIMEOUT_SECONDS = 900.0
+
+_TOO_LONG = re.compile(
+    r"context[ _](length|size|window)|prompt is too long|too many tokens|request too large", re.I
+)
+_REFUSED = re.compile(r"content[ _](filter|policy|management)|usage polic", re.I)
+_NO_SCHEMA = re.compile(r"response_format|json_schema|output_config|output format", re.I)
+_STOP_REASONS: dict[str | None, Unusable] = {
+    "refusal": "REFUSED",
+    "content_filter": "REFUSED",
+    "max_tokens": "TRUNCATED",
+    "length": "TRUNCATED",
+    "model_context_window_exceeded": "TOO_LONG",
+}
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    unusable: Unusable | None = None
+
+
+Ask = Callable[[str, Turns, int], Reply]
+"""Takes the system prompt, the conversation and the most tokens that the reply may have."""
+
+
+@contextmanager
+def connect(judge: ModelSpec) -> Iterator[Ask]:
+    """Start a local judge if need be. An outage or a rejected key raises, and is no reply."""
+    with ExitStack() as stack:
+        endpoint = judge.endpoint()
+        if judge.local:
+            endpoint = replace(endpoint, base_url=stack.enter_context(serve(judge.local)))
+        client = _Client(judge, endpoint)
+        stack.callback(client.close)
+        yield client.ask
+
+
+class _Client:
+    def __init__(self, judge: ModelSpec, endpoint: Endpoint) -> None:
+        self._judge = judge
+        self._endpoint = endpoint
+        self._sdk = import_module(endpoint.wire)
+        client = self._sdk.Anthropic if endpoint.wire == "anthropic" else self._sdk.OpenAI
+        self._api = client(
+            base_url=endpoint.base_url,
+            api_key=endpoint.api_key,
+            max_retries=_RETRIES,
+            timeout=self._sdk.Timeout(_TIMEOUT_SECONDS, connect=10.0),
+            # A proxy from the environment cannot reach this machine's loopback.
+            http_client=self._sdk.DefaultHttpxClient(trust_env=not judge.local),
+        )
+        self._secrets = Secrets()
+        self._takes_schema = True
+
+    def close(self) -> None:
+        self._api.close()
+
+    def ask(self, system: str, turns: Turns, max_tokens: int) -> Reply:
+        send = self._anthropic if self._endpoint.wire == "anthropic" else self._openai
+        schema = Answer.model_json_schema() if self._takes_schema else None
+        try:
+            reply = send(system, turns, max_tokens, schema)
+        except self._sdk.APIStatusError as error:
+            message, status = self._secrets.mask(str(error)), error.status_code
+            if status == 413 or (status == 400 and _TOO_LONG.search(message)):
+                return Reply(message, "TOO_LONG")
+            if status == 400 and _REFUSED.search(message):
+                return Reply(message, "REFUSED")
+            if status in (400, 422) and schema and _NO_SCHEMA.search(message):
+                # The prompt gives the form too, and every reply is checked against it.
+                self._takes_schema = False
+                return self.ask(system, turns, max_tokens)
+            raise self._failure(status, message) from None
+        except self._sdk.APIError as error:
+            raise self._failure(None, self._secrets.mask(str(error))) from None
+        # The SDKs pass on whatever a server that is no model answers with status 200.
+        except (AttributeError, LookupError, TypeError, ValueError) as error:
+            raise self._failure(None, "its answer is not a chat reply") from error
+        return replace(reply, text=self._secrets.mask(reply.text))
+
+    def _anthropic(self, system: str, turns: Turns, max_tokens: int, schema: Any) -> Reply:
+        shape = {"format": {"type": "json_schema", "schema": schema}}
+        message = self._api.messages.create(
+            model=self._endpoint.model,
+            system=system,
+            messages=turns,
+            max_tokens=max_tokens,
+            output_config=shape if schema else self._sdk.omit,
+        )
+        text = "".join(block.text for block in message.content if block.type == "text")
+        return Reply(text, _STOP_REASONS.get(message.stop_reason))
+
+    def _openai(self, system: str, turns: Turns, max_tokens: int, schema: Any) -> Reply:
+        named = {"name": "judgement", "strict": True, "schema": schema}
+        shape = {"type": "json_schema", "json_schema": named}
+        # OpenAI's newer models refuse the old name, and some compatible servers ignore the new.
+        limit = "max_completion_tokens" if self._judge.needs_key else "max_tokens"
+        choice = self._api.chat.completions.create(
+            model=self._endpoint.model,
+            messages=[{"role": "system", "content": system}, *turns],
+            response_format=shape if schema else self._sdk.omit,
+            **{limit: max_tokens},
+        ).choices[0]
+        if choice.message.refusal:
+            return Reply(choice.message.refusal, "REFUSED")
+        return Reply(choice.message.content or "", _STOP_REASONS.get(choice.finish_reason))
+
+    def _failure(self, status: int | None, message: str) -> SabotError:
+        cause = f"{self._judge} failed: {' '.join(message.split())[:300].rstrip('.')}."
+        if status in (401, 403):
+            return UsageError(f"The judge {cause} Check {self._judge.key_variable}.")
+        if status is not None and status < 500 and status not in (408, 409, 429):
+            return UsageError(f"The judge {cause} Check the model's name and --base-url.")
+        return IncompleteError(
+            f"The judge {cause} Finished judgements are kept; run `sabot judge` again to resume."
+        )

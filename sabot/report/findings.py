@@ -1,0 +1,158 @@
+"""What a test found, read back from its run folder."""
+
+from collections.abc import Collection, Iterator
+from functools import cached_property, lru_cache
+from pathlib import Path
+
+from sabot.errors import IncompleteError
+from sabot.files import read_json
+from sabot.guards.advice import Advice, advise
+from sabot.report.outcome import got_through
+from sabot.scoring.folder import score_folder
+from sabot.scoring.scoreboard import Scoreboard
+from sabot.scoring.tables.funnel import by_operator
+from sabot.scoring.verdict import Verdict
+from sabot.trace import Fault, ModelEvent, RunFolder, RunRecord, ToolEvent, of_kind
+from sabot.trace.details import AuditDetails, Gap
+from sabot.trace.fields import Json
+from sabot.values import to_text
+
+_RERUN_WRITES = "If the record of its writes is out of date, --rerun-writes lets them run again."
+
+
+def _turns(record: RunRecord, check: str) -> Iterator[tuple[str, tuple[str, str] | None]]:
+    """Yield what `check` said each time, with the step or tool that came next."""
+    for event in record.events:
+        if (event.kind, event.agent) == ("step_end", check):
+            work = (e for e in record.events[event.seq :] if e.kind in ("step_start", "tool"))
+            yield event.text, next(((e.agent, e.name) for e in work), None)
+
+
+class Findings:
+    """A run folder's verdicts, with the faults and traces behind them. Every report reads this.
+
+    The original Sabot's corpus has verdicts, and no faults or traces in our format.
+    """
+
+    def __init__(self, folder: Path, board: Scoreboard | None = None) -> None:
+        self.folder = Path(folder)
+        self.board = board or score_folder(self.folder)
+        self._runs = RunFolder(self.folder)
+        self.manifest = None if self.board.original else self._runs.manifest()
+        self.audit = self.manifest.audit_details if self.manifest else AuditDetails()
+        self._faults_of = lru_cache(maxsize=64)(self._read_faults)
+
+    @property
+    def cells(self) -> tuple[Verdict, ...]:
+        return self.board.cells
+
+    @property
+    def escapes(self) -> list[Verdict]:
+        """The faults that spoiled the result unstopped, then the gates that fail open."""
+        return sorted(filter(got_through, self.cells), key=lambda cell: cell.in_check)
+
+    @property
+    def not_reached(self) -> list[Json]:
+        """Each `place` that got no score, with the `reason` and the `operators` concerned."""
+        excluded = [
+            Gap(cell.id, cell.exclusion_reason, (cell.operator,))
+            for cell in self.cells
+            if cell.excluded in ("INJECTION_UNVERIFIED", "RUN_ERROR")
+        ]
+        return [gap.to_json() for gap in (*self.audit.not_reached, *excluded)]
+
+    @property
+    def details(self) -> Json:
+        """`audit`, as the manifest stores it."""
+        return dict(read_json(self._runs.manifest_path)["details"])
+
+    @cached_property
+    def operator_names(self) -> dict[str, str]:
+        """Such as `O1 tool-lie`, by id and in the order of the tables."""
+        own = self.audit.operators
+        names = {cells[0].operator: name for name, cells in by_operator(self.cells).items()}
+        for operator in names.keys() & own.keys():
+            if own[operator] != operator:
+                names[operator] = f"{operator} {own[operator]}"
+        return names
+
+    @cached_property
+    def faults(self) -> dict[str, Fault]:
+        groups = self._runs.groups()
+        return {cell.id: cell.fault for group in groups for cell in group.cells}
+
+    @cached_property
+    def stubbed(self) -> frozenset[str]:
+        """The cells in which a write had new arguments, and got a recorded answer."""
+        records = filter(None, map(self.run, self.faults))
+        return frozenset(
+            record.id
+            for record in records
+            if any(call.stubbed for call in of_kind(ToolEvent, record.events))
+        )
+
+    @cached_property
+    def uncounted_objections(self) -> dict[str, str]:
+        """By check: words after which the pipeline changed course, and that were no rejection."""
+        found: dict[str, str] = {}
+        for cell in (cell for cell in self.board.valid if cell.union is False):
+            record, baseline = self.run(cell.id), self.run(f"{cell.group_id}/baseline")
+            if record and baseline and record.ending == "finished":
+                for check in self.audit.found.checks:
+                    turns = zip(_turns(record, check), _turns(baseline, check), strict=False)
+                    for (said, then), (usually_said, usually) in turns:
+                        if said != usually_said and then != usually:
+                            found.setdefault(check, said)
+        return found
+
+    def fault(self, cell: Verdict) -> Fault | None:
+        return self._faults_of(cell.group_id).get(cell.id) if self.manifest else None
+
+    def advice(self, cell: Verdict) -> Advice | None:
+        fault = self.fault(cell)
+        return advise(fault, cell.framework, caught_by=cell.detected_by) if fault else None
+
+    def run(self, run_id: str) -> RunRecord | None:
+        return self._runs.run(run_id) if self.manifest else None
+
+    def require_score(self, cells: Collection[str] = ()) -> None:
+        """Raise IncompleteError unless the baselines passed and faults landed, in `cells` too."""
+        failed = [self.run(run.id) for run in self.board.baselines if run.excluded]
+        if failed and failed[0]:
+            others = f" So did {len(failed) - 1} more." if failed[1:] else ""
+            raise IncompleteError(self._baseline_failure(failed[0]) + others)
+        for gap in self.not_reached:
+            if gap["place"] in cells:
+                raise IncompleteError(f"No fault landed in {gap['place']}. {gap['reason']}")
+        if all(cell.excluded for cell in self.cells) and not self.board.pending:
+            raise IncompleteError(
+                "No fault landed, so there is no score. The list of what was not reached says "
+                "why. For plain functions, name them under [tools] or `steps` in sabot.toml."
+            )
+        self.board.require_complete()
+        if errors := [cell for cell in self.cells if cell.excluded == "RUN_ERROR"]:
+            raise IncompleteError(
+                f"{len(errors)} runs have no verdict, so the score is partial. "
+                f"{errors[0].id}: {errors[0].exclusion_reason}"
+            )
+
+    def _read_faults(self, group_id: str) -> dict[str, Fault]:
+        return {cell.id: cell.fault for cell in self._runs.group(group_id).cells}
+
+    def _baseline_failure(self, record: RunRecord) -> str:
+        first = RunFolder(self.folder / "first").run(record.id)
+        cause = record.error or f"its result did not pass: {to_text(record.result)!r:.200}"
+        remedy = "Faults say nothing until a clean run passes."
+        if record.ending == "timed_out":
+            remedy = "If it is slow and not stuck, raise --time-limit."
+        elif first and first.passed:
+            cause = (
+                f"it passed once, and then not with its writes answered from the record ({cause})"
+            )
+            remedy = "If `passes` looks at their effects, declare those tools `sandboxed`."
+        elif any(call.error for call in of_kind(ModelEvent, record.events)):
+            remedy += " A model's refusal is recorded too: if its server has changed, add --fresh."
+        elif self.audit.found.from_record or "write tool" in cause:
+            remedy += f" {_RERUN_WRITES}"
+        case = record.id.rpartition("/")[0]
+        return f"The baseline of {case} failed: {cause.rstrip('.')}. {remedy}"

@@ -1,0 +1,1 @@
+"""The run in progress: interception, patching and threads."""

@@ -1,0 +1,58 @@
+"""What a run of a user's own pipeline adds to a plain one. By default, nothing."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from sabot.trace import Event, Site
+
+
+class HaltedError(Exception):
+    """Sabot ended the run, and nothing that the pipeline does next is recorded."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ToolAnswer:
+    """What a tool returned or raised."""
+
+    result: Any = None
+    error: Exception | None = None
+    stubbed: bool = False
+    """Whether it was recorded for other arguments than the ones that it now answers."""
+
+    def give(self) -> Any:
+        if self.error is not None:
+            raise self.error
+        return self.result
+
+
+class RunPolicy:
+    """Lets every tool run, and knows of no check."""
+
+    def is_check(self, agent: str, *, native: bool = False) -> bool:
+        """Whether `agent` has check sites. A `native` one is a check by its framework's word."""
+        return False
+
+    def recorded_answer(self, tool: str, arguments: Any) -> ToolAnswer | None:
+        """Answer for a tool that must not run, or return None to let it. May halt the run."""
+        return None
+
+    def receipt(self, tool: str, arguments: Any) -> ToolAnswer | None:
+        """Return what the tool answered in the baseline, for a fault that skips it."""
+        return None
+
+    def executed(self, tool: str, arguments: Any, answer: ToolAnswer) -> None:
+        """A tool really ran."""
+
+    def passing(self, site: Site, value: Any) -> None:
+        """A tool's result or a handoff, while it still has its own type."""
+
+    def saw(self, event: Event) -> None:
+        """An event was recorded, on the thread where it happened."""
+
+    def exists(self, kind: Literal["tool", "step"], names: Iterable[str]) -> None:
+        """The pipeline has these parts, whether or not this run reaches them."""
+
+    def saves(self, file: Path) -> None:
+        """The framework is about to write the pipeline's work to this file, outside any tool."""

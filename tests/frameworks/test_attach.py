@@ -1,0 +1,42 @@
+import subprocess
+import sys
+
+import pytest
+
+from sabot.errors import UsageError
+from sabot.frameworks.attach import attached
+
+
+def test_importing_sabot_imports_no_framework():
+    code = (
+        "import sys, sabot, sabot.operators, sabot.frameworks.attach, sabot.benchmark.plan;"
+        "print([name for name in sys.modules if name.startswith(('lang', 'crewai', 'autogen'))])"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
+
+
+def test_patches_last_until_the_outermost_block_ends():
+    from langchain_core.tools import BaseTool
+
+    original = BaseTool.run
+    with attached("langgraph"):
+        with attached("langgraph"):
+            pass
+        assert BaseTool.run is not original
+    assert BaseTool.run is original
+
+
+def test_a_changed_private_seam_names_the_version_and_leaves_nothing_patched(monkeypatch):
+    from langgraph.pregel import _runner
+
+    original = _runner.run_with_retry
+    monkeypatch.setattr(_runner, "arun_with_retry", lambda job: None)
+    message = r"langgraph \S+ is not supported: .*arun_with_retry does not take task.*langgraph=="
+    with pytest.raises(UsageError, match=message), attached("langgraph"):
+        pass
+    assert _runner.run_with_retry is original
+
+
+def test_an_unknown_framework_gets_the_nearest_name():
+    with pytest.raises(UsageError, match="Did you mean 'crewai'"), attached("crew-ai"):
+        pass
