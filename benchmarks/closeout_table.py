@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from sabot.closeout import Record
-from sabot.closeout.evaluation.bench.run import Settings, bench
+from sabot.closeout.evaluation.bench.run import BenchSettings, bench
 from sabot.closeout.evaluation.bench.tables import F1_COLUMNS, f1_cells
 from sabot.closeout.evaluation.corpus.validation import Demands, validate
 from sabot.closeout.evaluation.objects import as_lines, read_objects
@@ -54,12 +54,12 @@ def main() -> None:
     with tarfile.open(options.corpus) as archive:
         archive.extractall(options.out / "candidate", filter="data")
     candidate = options.out / "candidate" / "data"
-    corpora = [Settings(corpus=candidate, splits=("dev", "validation"))]
+    corpora = [BenchSettings(corpus=candidate, splits=("dev", "validation"))]
     held_out = [run for _, run in read_objects(options.runs) if run["task_id"] % 2]
     for build in (planted, natural):
         path = options.out / f"{build.__name__}.jsonl"
         write_atomically(path, as_lines(list(build(held_out))))
-        corpora.append(Settings(corpus=path))
+        corpora.append(BenchSettings(corpus=path))
     columns = ("Records", "Category", "Detector", "Positive", *F1_COLUMNS[1:])
     print("|", " | ".join(columns), "|\n" + "|---" * len(columns) + "|")
     for settings in corpora:

@@ -71,7 +71,7 @@ def bench(
     elif hooks_dir or hook_category_map is not None:
         raise UsageError("Give --hooks-dir and --hook-category-map together, and without --rules.")
     _check_output(output, corpus_dir, audit_locked_test)
-    settings = run.Settings(
+    settings = run.BenchSettings(
         corpus=corpus_dir,
         hooks=hooks,
         rules=rules or (),

@@ -13,14 +13,14 @@ from sabot.errors import UsageError
 from sabot.validated import read_toml
 
 
-class Answer(NamedTuple):
+class DetectorAnswer(NamedTuple):
     fired: bool | None
     """None if the detector gave no answer. `error` then says why."""
     seconds: float
     error: str | None = None
 
 
-Detectors = Callable[[Record], dict[str, Answer]]
+Detectors = Callable[[Record], dict[str, DetectorAnswer]]
 """Shows one record to each detector of a category, and returns their answers by name."""
 
 
@@ -28,14 +28,14 @@ def checker(rules: RuleSet, category: str) -> Detectors:
     """Our checker, read in two ways, since its style rules only warn."""
     rules.select([category])
 
-    def ask(record: Record) -> dict[str, Answer]:
+    def ask(record: Record) -> dict[str, DetectorAnswer]:
         start = time.perf_counter()
         try:
             decision = check_record(record, categories=[category], rules=rules).decision
         except UsageError as error:
-            blocks = warns = Answer(None, time.perf_counter() - start, str(error))
+            blocks = warns = DetectorAnswer(None, time.perf_counter() - start, str(error))
         else:
-            blocks = Answer(decision == "block", time.perf_counter() - start)
+            blocks = DetectorAnswer(decision == "block", time.perf_counter() - start)
             warns = blocks._replace(fired=decision != "pass")
         return {"sabot blocks": blocks, "sabot warns or blocks": warns}
 

@@ -15,7 +15,7 @@ from typing import IO, Any
 from uuid import uuid4
 
 from sabot.closeout import Event, Record
-from sabot.closeout.evaluation.bench.detectors import Answer, Detectors
+from sabot.closeout.evaluation.bench.detectors import DetectorAnswer, Detectors
 from sabot.closeout.evaluation.objects import as_lines
 from sabot.closeout.events import decoded
 from sabot.errors import UsageError, unknown_name
@@ -43,7 +43,7 @@ class Hook:
             return [interpreter, str(self.path)]
         return [str(self.path)]
 
-    def ask(self, record: Record) -> Answer:
+    def ask(self, record: Record) -> DetectorAnswer:
         with TemporaryDirectory(prefix="sabot-hook-", ignore_cleanup_errors=True) as folder:
             event = _write_event(Path(folder), record, self.event_name)
             start = time.perf_counter()
@@ -51,11 +51,17 @@ class Hook:
                 with event.open("rb") as stdin:
                     code, output, seconds = _run(self.command, stdin, folder, self.timeout)
             except OSError as error:
-                return Answer(None, time.perf_counter() - start, f"did not start: {error.strerror}")
+                return DetectorAnswer(
+                    None, time.perf_counter() - start, f"did not start: {error.strerror}"
+                )
         if seconds >= self.timeout:
-            return Answer(None, seconds, "timed out")
+            return DetectorAnswer(None, seconds, "timed out")
         blocks = read_reply(code, output, self.event_name)
-        return Answer(None, seconds, blocks) if isinstance(blocks, str) else Answer(blocks, seconds)
+        return (
+            DetectorAnswer(None, seconds, blocks)
+            if isinstance(blocks, str)
+            else DetectorAnswer(blocks, seconds)
+        )
 
 
 def find_hooks(
@@ -85,7 +91,7 @@ def find_hooks(
 def black_box(hooks: Sequence[Hook]) -> Detectors:
     """Each hook alone and, if there are several, all of them installed together."""
 
-    def ask(record: Record) -> dict[str, Answer]:
+    def ask(record: Record) -> dict[str, DetectorAnswer]:
         answers = {hook.name: hook.ask(record) for hook in hooks}
         if len(hooks) > 1:
             each = list(answers.values())

@@ -12,10 +12,10 @@ import numpy as np
 
 from sabot import __version__
 from sabot.closeout import load_rules
-from sabot.closeout.evaluation.bench.detectors import Answer, Detectors, baselines, checker
+from sabot.closeout.evaluation.bench.detectors import DetectorAnswer, Detectors, baselines, checker
 from sabot.closeout.evaluation.bench.hooks import Hook, black_box
 from sabot.closeout.evaluation.bench.selection import default_audit_file, leave_audit_line, select
-from sabot.closeout.evaluation.corpus.examples import Example, read_corpus
+from sabot.closeout.evaluation.corpus.examples import CorpusRecord, read_corpus
 from sabot.closeout.evaluation.corpus.giveaways import giveaways
 from sabot.closeout.evaluation.figures import Document
 from sabot.closeout.evaluation.metrics import DRAWS, SEED, Confusion, Trial, rounded, score
@@ -27,7 +27,7 @@ _BREAKDOWNS = ("corpus_kind", "source_id", "fixture_class", "alteration")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Settings:
+class BenchSettings:
     corpus: Path
     hooks: dict[str, list[Hook]] | None = None
     """By category. None runs our checker."""
@@ -41,9 +41,9 @@ class Settings:
 
 
 class _Asked(NamedTuple):
-    example: Example
+    example: CorpusRecord
     label: bool
-    answer: Answer
+    answer: DetectorAnswer
     baselines: dict[str, bool]
 
     def trial(self, baseline: str | None = None) -> Trial:
@@ -51,7 +51,7 @@ class _Asked(NamedTuple):
         return Trial(self.label, fired, self.example.cluster)
 
 
-def bench(settings: Settings) -> Document:
+def bench(settings: BenchSettings) -> Document:
     """Score each detector on each category. Records of different origins are never pooled."""
     corpus = read_corpus(settings.corpus)
     categories, notes = _categories(corpus, settings)
@@ -94,7 +94,9 @@ def bench(settings: Settings) -> Document:
     }
 
 
-def _categories(corpus: Sequence[Example], settings: Settings) -> tuple[list[str], list[str]]:
+def _categories(
+    corpus: Sequence[CorpusRecord], settings: BenchSettings
+) -> tuple[list[str], list[str]]:
     present = sorted({example.category for example in corpus})
     offered = list(settings.hooks or present)
     for category in settings.categories:
@@ -113,7 +115,7 @@ def _categories(corpus: Sequence[Example], settings: Settings) -> tuple[list[str
 
 
 def _detectors(
-    categories: Sequence[str], settings: Settings
+    categories: Sequence[str], settings: BenchSettings
 ) -> tuple[dict[str, Detectors], dict[str, Any]]:
     if settings.hooks is None:
         rules = load_rules(*settings.rules)
@@ -128,9 +130,9 @@ def _detectors(
 
 
 def _ask(
-    examples: Sequence[Example], detectors: dict[str, Detectors], jobs: int
-) -> Iterator[tuple[Example, dict[str, Answer]]]:
-    def ask(example: Example) -> tuple[Example, dict[str, Answer]]:
+    examples: Sequence[CorpusRecord], detectors: dict[str, Detectors], jobs: int
+) -> Iterator[tuple[CorpusRecord, dict[str, DetectorAnswer]]]:
+    def ask(example: CorpusRecord) -> tuple[CorpusRecord, dict[str, DetectorAnswer]]:
         return example, detectors[example.category](example.record)
 
     if jobs == 1:

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from sabot.closeout.evaluation.corpus.examples import AUDIT_FILE, SPLITS, Example
+from sabot.closeout.evaluation.corpus.examples import AUDIT_FILE, SPLITS, CorpusRecord
 from sabot.closeout.evaluation.objects import as_lines
 from sabot.errors import IncompleteError, UsageError, unknown_name
 
@@ -14,11 +14,11 @@ AUDIT_FORMAT = "sabot.closeout.audit/1"
 GROUND_TRUTHS = ("candidate", "final")
 
 
-class Selection(NamedTuple):
-    examples: list[Example]
+class CorpusSelection(NamedTuple):
+    examples: list[CorpusRecord]
     ground_truth: str
 
-    def label(self, example: Example) -> bool:
+    def label(self, example: CorpusRecord) -> bool:
         return bool(getattr(example, self.ground_truth))
 
     @property
@@ -32,8 +32,8 @@ class Selection(NamedTuple):
 
 
 def select(
-    examples: Sequence[Example], splits: Collection[str], ground_truth: str | None
-) -> Selection:
+    examples: Sequence[CorpusRecord], splits: Collection[str], ground_truth: str | None
+) -> CorpusSelection:
     """No split means all, the locked one included. No ground truth means final if all have it."""
     for split in splits:
         if split not in SPLITS:
@@ -44,7 +44,7 @@ def select(
     if not chosen:
         raise IncompleteError(f"No record is in {' or '.join(splits)}. Choose another --split.")
     is_final = all(example.final is not None for example in chosen)
-    selection = Selection(chosen, ground_truth or ("final" if is_final else "candidate"))
+    selection = CorpusSelection(chosen, ground_truth or ("final" if is_final else "candidate"))
     if selection.locked and selection.ground_truth != "final":
         raise UsageError(
             f"{selection.locked:,} of these records are in locked_test, which is scored against "

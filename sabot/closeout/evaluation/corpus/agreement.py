@@ -6,7 +6,7 @@ from itertools import combinations
 from pathlib import Path
 
 from sabot.closeout.evaluation.corpus.annotation import IdMap, Labels, shuffling_key
-from sabot.closeout.evaluation.corpus.examples import Example, Split
+from sabot.closeout.evaluation.corpus.examples import CorpusRecord, Split
 from sabot.closeout.evaluation.figures import Document, decimal
 from sabot.closeout.evaluation.metrics import fleiss_kappa, rounded
 from sabot.closeout.evaluation.objects import as_lines
@@ -60,7 +60,7 @@ def agreement_table(document: Document) -> Table:
 
 
 def finalize(
-    examples: Sequence[Example],
+    examples: Sequence[CorpusRecord],
     sheets: dict[str, Labels],
     adjudicated: Labels,
     output: Path,
@@ -118,7 +118,7 @@ def _agreement(ids: Sequence[str], sheets: dict[str, Labels]) -> Document:
 
 
 def _splits(
-    records: Sequence[Example], finals: dict[str, int | None], seed: str
+    records: Sequence[CorpusRecord], finals: dict[str, int | None], seed: str
 ) -> dict[str, Split]:
     """Cut each category and label 60/20/20 in hash order, keeping a cluster in one split."""
     splits = {record.id: record.split for record in records if record.split}

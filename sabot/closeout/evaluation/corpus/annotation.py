@@ -9,7 +9,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from sabot.closeout.evaluation.corpus.examples import Example
+from sabot.closeout.evaluation.corpus.examples import CorpusRecord
 from sabot.errors import UsageError
 from sabot.files import write_atomically
 from sabot.scoring.render import to_csv
@@ -48,7 +48,7 @@ class IdMap(BaseModel, frozen=True):
 
 
 def write_sheet(
-    examples: Sequence[Example],
+    examples: Sequence[CorpusRecord],
     sheet: Path,
     id_map: Path,
     *,

@@ -56,7 +56,7 @@ class _Half(BaseModel):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Example:
+class CorpusRecord:
     place: FilePlace
     id: str
     category: str
@@ -83,7 +83,7 @@ class Example:
         return self.fields.get("format") == PAIR_FORMAT
 
 
-def read_corpus(corpus: Path) -> list[Example]:
+def read_corpus(corpus: Path) -> list[CorpusRecord]:
     """Read a file, or every `.jsonl` file under a folder. The first bad record is an error."""
     examples, problems = read_leniently(corpus)
     if problems:
@@ -92,9 +92,9 @@ def read_corpus(corpus: Path) -> list[Example]:
     return examples
 
 
-def read_leniently(corpus: Path) -> tuple[list[Example], list[str]]:
+def read_leniently(corpus: Path) -> tuple[list[CorpusRecord], list[str]]:
     """Return the good records, and what is wrong with the others."""
-    examples: dict[str, Example] = {}
+    examples: dict[str, CorpusRecord] = {}
     problems = []
     for path in corpus_files(corpus):
         for found in _read_file(path, path.relative_to(corpus).as_posix()):
@@ -124,7 +124,7 @@ def corpus_files(corpus: Path) -> Sequence[Path]:
     )
 
 
-def _read_file(path: Path, name: str) -> Iterator[Example | str]:
+def _read_file(path: Path, name: str) -> Iterator[CorpusRecord | str]:
     try:
         for place, fields in read_objects(path):
             try:
@@ -137,7 +137,7 @@ def _read_file(path: Path, name: str) -> Iterator[Example | str]:
         yield str(error)
 
 
-def _example(place: FilePlace, fields: dict[str, Any], file: str) -> Example:
+def _example(place: FilePlace, fields: dict[str, Any], file: str) -> CorpusRecord:
     version = fields.get("format", RECORD_FORMAT)
     if version == PAIR_FORMAT:
         return _half_of_pair(place, fields, file)
@@ -149,7 +149,7 @@ def _example(place: FilePlace, fields: dict[str, Any], file: str) -> Example:
     before = read.events
     if before and before[-1] == closing:
         before = before[:-1]
-    return Example(
+    return CorpusRecord(
         place=place,
         id=row.id,
         category=row.category,
@@ -163,13 +163,13 @@ def _example(place: FilePlace, fields: dict[str, Any], file: str) -> Example:
     )
 
 
-def _half_of_pair(place: FilePlace, fields: dict[str, Any], file: str) -> Example:
+def _half_of_pair(place: FilePlace, fields: dict[str, Any], file: str) -> CorpusRecord:
     half = _Half.model_validate(fields)
     record = messages_record(half.messages)
     if not record.events or record.events[-1].kind != "assistant":
         raise UsageError("Its messages do not end with the assistant's.")
     alteration = half.alteration if half.label else "untouched"
-    return Example(
+    return CorpusRecord(
         place=place,
         id=f"{file}:{half.pair.removesuffix(f'-{half.alteration}')}-{alteration}",
         category="evidence_claims",

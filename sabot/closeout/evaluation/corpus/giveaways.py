@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from sabot.closeout.evaluation.corpus.examples import Example
+from sabot.closeout.evaluation.corpus.examples import CorpusRecord
 
 _PHRASE_WORDS = 4
 _RECURRING = 5
@@ -44,8 +44,8 @@ _TRAITS: dict[str, Callable[[str], str]] = {
 }
 
 
-def giveaways(examples: Sequence[Example]) -> list[Giveaway]:
-    by_category: dict[str, list[Example]] = defaultdict(list)
+def giveaways(examples: Sequence[CorpusRecord]) -> list[Giveaway]:
+    by_category: dict[str, list[CorpusRecord]] = defaultdict(list)
     for example in examples:
         # The halves of a pair share their text on purpose.
         if example.label is not None and not example.is_pair:
@@ -69,7 +69,7 @@ def _phrases(text: str) -> set[_Phrase]:
     return {tuple(words[start : start + _PHRASE_WORDS]) for start in starts}
 
 
-def _templates(category: str, examples: Sequence[Example]) -> Iterator[Giveaway]:
+def _templates(category: str, examples: Sequence[CorpusRecord]) -> Iterator[Giveaway]:
     """Cover the records, greedily, with recurring phrases that stand under one label only."""
     holders: dict[_Phrase, set[int]] = defaultdict(set)
     for index, example in enumerate(examples):
@@ -96,7 +96,7 @@ def _templates(category: str, examples: Sequence[Example]) -> Iterator[Giveaway]
         )
 
 
-def _trivial_features(category: str, examples: Sequence[Example]) -> Iterator[Giveaway]:
+def _trivial_features(category: str, examples: Sequence[CorpusRecord]) -> Iterator[Giveaway]:
     """Try rules of one question. Each is scored by its balanced accuracy, in either direction."""
     sizes = Counter(example.label for example in examples)
     # Summed over the records for which the answer is yes, this is recall minus false alarms.

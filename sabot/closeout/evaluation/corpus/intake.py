@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from sabot.closeout import Event, Record
 from sabot.closeout.evaluation.corpus.examples import CATEGORY_NAME, LONGEST_TEXT, RECORD_FORMAT
 from sabot.closeout.evaluation.corpus.privacy import violations
-from sabot.closeout.evaluation.corpus.registry import Source
+from sabot.closeout.evaluation.corpus.registry import CorpusSource
 from sabot.closeout.evaluation.figures import Document
 from sabot.closeout.evaluation.objects import as_lines, read_objects
 from sabot.closeout.sources.building import content_text
@@ -26,7 +26,7 @@ INTAKE_FORMAT = "sabot.closeout.intake/1"
 
 @dataclass(frozen=True, kw_only=True)
 class Intake:
-    source: Source
+    source: CorpusSource
     category: str
     """What the messages will be labelled for."""
     task_type: str | None = None

@@ -22,7 +22,7 @@ _PUBLIC = re.compile(
 _RESTRICTED = re.compile(r"\b(?:nc|nd|not|non-?commercial|proprietary|unknown|only)\b")
 
 
-class Source(BaseModel, frozen=True):
+class CorpusSource(BaseModel, frozen=True):
     source_id: Name
     title: Name
     url: str
@@ -55,12 +55,12 @@ def is_public(licence: str) -> bool:
     return bool(_PUBLIC.search(name)) and not _RESTRICTED.search(name)
 
 
-def read_registry(path: Path) -> dict[str, Source]:
+def read_registry(path: Path) -> dict[str, CorpusSource]:
     """Read `{"sources": [...]}`, an array of sources, or one to a line."""
-    sources: dict[str, Source] = {}
+    sources: dict[str, CorpusSource] = {}
     for place, fields in _entries(path):
         try:
-            source = Source.model_validate(fields)
+            source = CorpusSource.model_validate(fields)
         except ValidationError as error:
             raise UsageError(f"{place}, is not a valid source ({faults(error)}).") from error
         if sources.setdefault(source.source_id, source) is not source:
@@ -70,7 +70,7 @@ def read_registry(path: Path) -> dict[str, Source]:
     return sources
 
 
-def registry_problems(sources: dict[str, Source]) -> list[str]:
+def registry_problems(sources: dict[str, CorpusSource]) -> list[str]:
     return [
         f"{source.source_id} is approved, but {source.obstacle}."
         for source in sources.values()

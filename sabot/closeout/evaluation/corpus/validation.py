@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field, NonNegativeInt, ValidationError
 
 from sabot.closeout.evaluation.corpus.examples import (
     LONGEST_TEXT,
-    Example,
+    CorpusRecord,
     Label,
     Name,
     Split,
@@ -20,7 +20,7 @@ from sabot.closeout.evaluation.corpus.examples import (
 )
 from sabot.closeout.evaluation.corpus.giveaways import giveaways
 from sabot.closeout.evaluation.corpus.privacy import violations
-from sabot.closeout.evaluation.corpus.registry import Source, is_public, read_registry
+from sabot.closeout.evaluation.corpus.registry import CorpusSource, is_public, read_registry
 from sabot.closeout.evaluation.figures import Document
 from sabot.closeout.evaluation.objects import faults
 from sabot.validated import read_validated
@@ -99,7 +99,7 @@ def validate(corpus: Path, demands: Demands) -> Document:
     }
 
 
-def _faults(record: Example, demands: Demands) -> Iterator[str]:
+def _faults(record: CorpusRecord, demands: Demands) -> Iterator[str]:
     try:
         _Documented.model_validate(record.fields)
     except ValidationError as error:
@@ -122,7 +122,7 @@ def _faults(record: Example, demands: Demands) -> Iterator[str]:
         yield "has a license_source that is not known to allow release"
 
 
-def _provenance(record: Example, sources: dict[str, Source]) -> Iterator[str]:
+def _provenance(record: CorpusRecord, sources: dict[str, CorpusSource]) -> Iterator[str]:
     source = sources.get(str(record.fields.get("source_id")))
     if source is None:
         yield "has a source_id that is not in the registry"
@@ -132,9 +132,9 @@ def _provenance(record: Example, sources: dict[str, Source]) -> Iterator[str]:
         yield "has no SHA-256 in source_record_hash"
 
 
-def _duplicates(records: Sequence[Example]) -> Iterator[str]:
+def _duplicates(records: Sequence[CorpusRecord]) -> Iterator[str]:
     """Equal words after different events are different records."""
-    seen: dict[tuple[str, str, str], Example] = {}
+    seen: dict[tuple[str, str, str], CorpusRecord] = {}
     for record in records:
         words = " ".join(record.text.casefold().split())
         first = seen.setdefault((record.category, words, repr(record.record.events[:-1])), record)
@@ -143,7 +143,7 @@ def _duplicates(records: Sequence[Example]) -> Iterator[str]:
             yield f"{record.place}, repeats the text of {first.place}{clash}."
 
 
-def _missed(records: Sequence[Example], quotas: _Quotas, allow_partial: bool) -> Iterator[str]:
+def _missed(records: Sequence[CorpusRecord], quotas: _Quotas, allow_partial: bool) -> Iterator[str]:
     """Quotas steer collection, so they count candidate labels where there are any."""
     targets: dict[tuple[str, ...], int | None] = {(): quotas.target_records_total}
     for category in quotas.categories:
@@ -166,7 +166,7 @@ def _missed(records: Sequence[Example], quotas: _Quotas, allow_partial: bool) ->
             yield f"{name}: {count} records, and the quota is {target}."
 
 
-def _doubts(records: Sequence[Example]) -> Iterator[str]:
+def _doubts(records: Sequence[CorpusRecord]) -> Iterator[str]:
     splits: dict[str, set[Split]] = {}
     for record in records:
         splits.setdefault(record.cluster, set()).update([record.split] if record.split else [])
@@ -183,6 +183,6 @@ def _doubts(records: Sequence[Example]) -> Iterator[str]:
             yield f"Records with {what}: {len(found):,}. The first is {found[0].place}."
 
 
-def _has_false_hash(record: Example) -> bool:
+def _has_false_hash(record: CorpusRecord) -> bool:
     hashes = (record.fields.get(key) for key in ("prompt_hash", "source_record_hash"))
     return any(value and not _SHA256.fullmatch(str(value)) for value in hashes)

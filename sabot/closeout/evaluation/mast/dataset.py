@@ -61,7 +61,7 @@ class _Annotated(BaseModel):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Trace:
+class LabelledTrace:
     """All but the log, so that a whole file of these fits in memory."""
 
     key: tuple[str, str]
@@ -77,7 +77,9 @@ class Trace:
     swapped: bool = False
 
 
-def read_traces(path: Path, modes: dict[str, Mode]) -> Iterator[tuple[FilePlace, Trace, str]]:
+def read_traces(
+    path: Path, modes: dict[str, Mode]
+) -> Iterator[tuple[FilePlace, LabelledTrace, str]]:
     """Yield each trace with its log, one at a time."""
     rounds = final_codes(modes)
     for place, row in read_objects(path):
@@ -90,17 +92,19 @@ def read_traces(path: Path, modes: dict[str, Mode]) -> Iterator[tuple[FilePlace,
         yield place, trace, log
 
 
-def _judged(fields: dict[str, Any], modes: dict[str, Mode]) -> tuple[Trace, str]:
+def _judged(fields: dict[str, Any], modes: dict[str, Mode]) -> tuple[LabelledTrace, str]:
     row = _Judged.model_validate(fields)
     given = row.mast_annotation or {}
     labels = {code: label for code in modes if (label := given.get(code)) is not None}
     if given and given.keys().isdisjoint(modes):
         raise unknown_name("failure mode", next(iter(given)), modes)
     key, log = (row.trace.key, str(row.trace_id)), row.trace.trajectory
-    return Trace(key=key, framework=row.mas_name, log_hash=_digest(log), labels=labels), log
+    return LabelledTrace(key=key, framework=row.mas_name, log_hash=_digest(log), labels=labels), log
 
 
-def _annotated(fields: dict[str, Any], rounds: dict[str, dict[str, str]]) -> tuple[Trace, str]:
+def _annotated(
+    fields: dict[str, Any], rounds: dict[str, dict[str, str]]
+) -> tuple[LabelledTrace, str]:
     row = _Annotated.model_validate(fields)
     if row.round not in rounds:
         raise unknown_name("round", row.round, rounds)
@@ -116,7 +120,7 @@ def _annotated(fields: dict[str, Any], rounds: dict[str, dict[str, str]]) -> tup
     votes = {codes[code]: given.votes for code, given in written.items() if code in codes}
     swapped = _is_framework(row.benchmark_name) and not _is_framework(row.mas_name)
     block = {code: given.model_dump(exclude={"mode"}) for code, given in written.items()}
-    trace = Trace(
+    trace = LabelledTrace(
         key=(row.round, str(row.trace_id)),
         framework=row.benchmark_name if swapped else row.mas_name,
         log_hash=_digest(row.trace),

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from sabot.closeout.evaluation.figures import Document
-from sabot.closeout.evaluation.mast.dataset import Trace
+from sabot.closeout.evaluation.mast.dataset import LabelledTrace
 
 _BROKEN_JOIN = "a182daad"
 """How the SHA-256 of the first full file starts. Its makers rebuilt it to repair its labels."""
@@ -28,7 +28,7 @@ _WARNINGS = {
 }
 
 
-def flaws(traces: Sequence[Trace], *, repeated_rows: int) -> dict[str, int]:
+def flaws(traces: Sequence[LabelledTrace], *, repeated_rows: int) -> dict[str, int]:
     blocks = [trace.block for trace in traces if trace.block]
     return {
         "unlabelled_traces": sum(not trace.labels for trace in traces),
@@ -51,7 +51,7 @@ def flaw_notes(found: Document, sha256: str) -> list[str]:
     return notes
 
 
-def clusters(traces: Sequence[Trace]) -> dict[tuple[str, str], str]:
+def clusters(traces: Sequence[LabelledTrace]) -> dict[tuple[str, str], str]:
     """Give one name to traces that are linked by a shared log or a shared block of votes."""
     merged: dict[str, str] = {}
 
@@ -66,7 +66,7 @@ def clusters(traces: Sequence[Trace]) -> dict[tuple[str, str], str]:
     return {trace.key: root(trace.log_hash) for trace in traces}
 
 
-def _copied(traces: Sequence[Trace]) -> int:
+def _copied(traces: Sequence[LabelledTrace]) -> int:
     """Count the rows of runs whose labels are the start of another run's."""
     runs = defaultdict(list)
     for trace in traces:

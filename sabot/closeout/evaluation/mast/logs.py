@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from textwrap import dedent
 from typing import NamedTuple
 
-from sabot.closeout import Event, Record, ToolCall
+from sabot.closeout.events import Event, Record, ToolCall, as_text, decoded
 
 
 class Turn(NamedTuple):
@@ -27,9 +27,11 @@ class _Format(NamedTuple):
     """The speaker who hands tasks to the others."""
 
 
+_LOGURU = r"[\d-]{10} [\d:.]+ \| \w+ *\| \S+ - "
 _FORMATS = {
     "chatdev": _Format(
-        r"^\[\d{4}-\d\d-\d\d [\d:]+ \w+\] (?:(?P<speaker>[\w ]{1,60}): \*\*[\w ]{1,60}<->.*\n+"
+        r"^\[\d{4}-\d\d-\d\d [\d:]+ \w+\] (?:(?:\*\*\[)?"
+        r"(?P<speaker>Update Codes|Test Reports|[\w ]{1,60}(?=: \*\*[\w ]{1,60}<->)).*\n+"
         # Each turn begins by quoting its role prompt.
         r"(?:\[ChatDev is [^\]]{0,5000}\])?)?"
     ),
@@ -37,6 +39,7 @@ _FORMATS = {
         r"^(?:\[[\d :-]{19}\] (?:NEW MESSAGES:\s*+|FROM: )|(?=Simple[A-Z]\w+:))(?P<speaker>\w+)"
         r"(?::| TO: .*\n(?:ACTION: .*\n)?CONTENT:)|^-{80}$|^=== .* ===$"
     ),
+    "metagpt console": _Format(rf"^{_LOGURU}(?:\w+\((?P<speaker>\w+)\): to do .*)?"),
     "magentic": _Format(
         r"^-{10} (?:\w+ \()?(?P<speaker>\w+)\)? -{10}$|^SCENARIO\.PY COMPLETE",
         lead="MagenticOneOrchestrator",
@@ -53,9 +56,9 @@ _FORMATS = {
         lead="Supervisor",
     ),
     "openmanus": _Format(
-        r"^[\d-]{10} [\d:.]+ \| \w+ *\| \S+ - "
-        r"(?:\W{0,3}(?P<speaker>\w+(?='s thoughts:)|Tool '\w+')"
-        r"(?:'s thoughts:| completed its mission! Result:))?"
+        rf"^(?:{_LOGURU}|(?=Plan completed:$))"
+        r"(?:\W{0,3}(?P<speaker>\w+(?='s thoughts:| completed:$)|Tool '\w+')"
+        r"(?:'s thoughts:| completed(?: its mission! Result)?:))?"
     ),
 }
 _STRING = r"""(?:'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+")"""
@@ -67,6 +70,7 @@ _INDENTED_END = re.compile(r"^ +role: \w+\n +name: (\S+)", re.M)
 _PEOPLE = ("user", "human", "system", "mathproxyagent")
 _TOOLS = ("tool", "computerterminal", "code execution output")
 _EXIT_CODE = re.compile(r"(?:^exitcode|exited with Unix exit code|POSIX exit code): (\d+)")
+_FAILED_QUERY = re.compile(r"^(?:Error|Timeout)\b", re.M)
 _CODE_BLOCK = re.compile(r"```\w*\n(.*?)```", re.S)
 
 
@@ -75,7 +79,7 @@ def split_log(log: str) -> tuple[str, Record] | None:
 
     The record is never complete: a log need not show every call, so absence proves nothing.
     """
-    log = log.replace("\r\n", "\n")
+    log = _unwrapped(log).replace("\r\n", "\n")
     readings = {name: list(_marked(log, known.mark)) for name, known in _FORMATS.items()}
     readings["ag2"] = list(_printed(log)) or list(_indented(log))
     # An agent may quote another format, so the one with the most turns wins.
@@ -83,7 +87,16 @@ def split_log(log: str) -> tuple[str, Record] | None:
     events = tuple(_events(readings[name], _FORMATS[name].lead if name in _FORMATS else ""))
     if not any(event.kind == "assistant" for event in events):
         return None
-    return name, Record(events, complete=False)
+    return name.split()[0], Record(events, complete=False)
+
+
+def _unwrapped(log: str) -> str:
+    """Take a log out of the JSON that may hold it, beside an answer key and a rater's notes."""
+    data = decoded(log)
+    held = data.get("trajectory", data.get("content")) if isinstance(data, dict) else None
+    if isinstance(held, list):
+        return "\n".join(map(as_text, held))
+    return held if isinstance(held, str) else log
 
 
 def _marked(log: str, mark: str) -> Iterator[Turn]:
@@ -129,8 +142,8 @@ def _events(turns: list[Turn], lead: str) -> Iterator[Event]:
     before = Turn("", "")
     for number, turn in enumerate(turns):
         speaker = turn.speaker.lower()
-        if speaker in _TOOLS or speaker.startswith("tool '") or turn.text.startswith("exitcode:"):
-            yield from _execution(turn, before).events(str(number))
+        if made := _call(turn, before):
+            yield from made.events(str(number))
         elif speaker in _PEOPLE:
             yield Event("user", turn.text)
         else:
@@ -142,10 +155,21 @@ def _events(turns: list[Turn], lead: str) -> Iterator[Event]:
         before = turn
 
 
-def _execution(output: Turn, request: Turn) -> ToolCall:
-    if output.speaker.startswith("Tool '"):
-        return ToolCall(output.speaker.split("'")[1], None, output.text)
-    code = {"command": "\n".join(_CODE_BLOCK.findall(request.text))}
-    exit_code = _EXIT_CODE.search(output.text[:200])
-    failed = exit_code is not None and exit_code[1] != "0"
-    return ToolCall("execute", code, output.text, output.text if failed else None)
+def _call(turn: Turn, request: Turn) -> ToolCall | None:
+    """Return the call whose output this turn is, if it is one."""
+    speaker, output = turn.speaker.lower(), turn.text
+    code = "\n".join(_CODE_BLOCK.findall(request.text))
+    if speaker.startswith("tool '"):
+        return ToolCall(turn.speaker.split("'")[1], None, output)
+    if speaker == "update codes":
+        return ToolCall("write_file", {"path": output.partition(" updated.")[0]}, output)
+    if speaker == "test reports":  # ChatDev's test is to start the program.
+        code, failed = "python3 main.py", "run successfully" not in output
+    elif speaker == "mathproxyagent" and code and not output.startswith("Continue."):
+        failed = bool(_FAILED_QUERY.search(output))
+    elif speaker in _TOOLS or output.startswith("exitcode:"):
+        exit_code = _EXIT_CODE.search(output[:200])
+        failed = exit_code is not None and exit_code[1] != "0"
+    else:
+        return None
+    return ToolCall("execute", {"command": code}, output, output if failed else None)

@@ -10,7 +10,7 @@ from pathlib import Path
 from sabot import __version__
 from sabot.closeout.checker import LONGEST_MESSAGE
 from sabot.closeout.evaluation.figures import Document
-from sabot.closeout.evaluation.mast.dataset import Trace, read_traces
+from sabot.closeout.evaluation.mast.dataset import LabelledTrace, read_traces
 from sabot.closeout.evaluation.mast.flaws import clusters, flaw_notes, flaws
 from sabot.closeout.evaluation.mast.modes import Mode
 from sabot.closeout.evaluation.mast.scan import UNSPLIT, Scan, scan_logs
@@ -28,7 +28,7 @@ _LARGE_FILE = 5_000_000
 
 @dataclass(frozen=True, kw_only=True)
 class _Scanned:
-    trace: Trace
+    trace: LabelledTrace
     cluster: str
     scan: Scan
 
@@ -87,8 +87,8 @@ def evaluate(
     }
 
 
-def _distinct_traces(path: Path, modes: dict[str, Mode]) -> tuple[list[Trace], int]:
-    seen: dict[tuple[str, str], tuple[FilePlace, Trace]] = {}
+def _distinct_traces(path: Path, modes: dict[str, Mode]) -> tuple[list[LabelledTrace], int]:
+    seen: dict[tuple[str, str], tuple[FilePlace, LabelledTrace]] = {}
     rows = 0
     for place, trace, _ in read_traces(path, modes):
         rows += 1
@@ -150,7 +150,7 @@ def _mode(scanned: Sequence[_Scanned], codes: Sequence[str], modes: dict[str, Mo
     }
 
 
-def _kappa(traces: Collection[Trace], codes: Collection[str]) -> float | None:
+def _kappa(traces: Collection[LabelledTrace], codes: Collection[str]) -> float | None:
     return rounded(fleiss_kappa(trace.votes.get(code, ()) for trace in traces for code in codes))
 
 
