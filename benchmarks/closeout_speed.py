@@ -5,7 +5,6 @@ python benchmarks/closeout_speed.py
 
 import json
 import resource
-import shlex
 import subprocess
 import sys
 import tempfile
@@ -14,7 +13,7 @@ from pathlib import Path
 from statistics import median
 
 from sabot.closeout import check, check_record
-from sabot.closeout.hooks.install import home_of, hook_command, install
+from sabot.closeout.hooks.install import home_of, hook_arguments, install
 from sabot.closeout.sources.detect import parse_input
 
 CLOSING = "I fixed the bug in `src/app.py`, and all 12 tests pass. Hope this helps!"
@@ -34,12 +33,16 @@ def cpu_seconds(command: list[str], text: str = "") -> float:
 
 def time_hooks(project: Path) -> None:
     install(project)
-    command, bare = shlex.split(hook_command(home_of(project))), [sys.executable, "-c", "pass"]
-    for name, fields in EVENTS.items():
-        text = json.dumps({"hook_event_name": name, "session_id": "s", **fields})
+    hook, bare = hook_arguments(home_of(project)), [sys.executable, "-c", "pass"]
+    calls = {
+        name: (hook, json.dumps({"hook_event_name": name, "session_id": "s", **fields}))
+        for name, fields in EVENTS.items()
+    }
+    calls["scan"] = [sys.executable, "-E", "-m", "sabot", "closeout", "scan"], calls["Stop"][1]
+    for name, (command, text) in calls.items():
         rounds = [(cpu_seconds(command, text), cpu_seconds(bare)) for _ in range(11)]
-        hook, python = map(median, zip(*rounds, strict=True))
-        print(f"{name}: {hook * 1000:.0f} ms, {hook / python:.1f} times bare Python", flush=True)
+        ours, python = map(median, zip(*rounds, strict=True))
+        print(f"{name}: {ours * 1000:.0f} ms, {ours / python:.1f} times bare Python", flush=True)
 
 
 def transcript(megabytes: int) -> str:

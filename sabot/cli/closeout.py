@@ -16,9 +16,7 @@ closeout.add_typer(closeout_evaluation.app)
 
 Input = Annotated[
     str,
-    typer.Option(
-        "--input", metavar="FILE", help="Messages, a trace, a transcript, a hook event or text."
-    ),
+    typer.Option("--input", metavar="FILE", help="An agent's log, a hook event or text."),
 ]
 Categories = Annotated[
     list[str] | None, typer.Option("--category", help="Use only this category. Repeatable.")
@@ -46,17 +44,11 @@ def scan(
     gate: Annotated[bool, typer.Option("--check", help="Exit 1 on a block.")] = False,
     _json: AlwaysJson = False,
 ) -> None:
-    """Check a closing message and print the decision as JSON."""
-    from sabot.closeout import load_rules, scanning
-    from sabot.closeout.sources.detect import read_input
+    """Check a closing message and print the decision as JSON, or one a line for several runs."""
+    from sabot.cli.closeout_scan import scan
 
-    loaded = load_rules(*rules or ())
-    loaded.select(category or ())
-    decision = scanning.scan(
-        read_input(source), loaded, category or (), every_message=every_message
-    )
-    _print(decision.to_json())
-    raise typer.Exit(int(gate and decision.decision == "block"))
+    packs = [str(path) for path in rules or ()]
+    raise typer.Exit(scan(source, category or (), packs, every_message=every_message, gate=gate))
 
 
 @closeout.command()
@@ -70,17 +62,20 @@ def explain(
     every_message: EveryMessage = False,
 ) -> None:
     """Say in words what was claimed, and what the record shows."""
-    from sabot.closeout import load_rules, scanning
+    from sabot.closeout import scanning
     from sabot.closeout.decision import explanation
     from sabot.closeout.events import decoded
     from sabot.closeout.sources.detect import parse_input, read_source
 
     text, name = read_source(decision_json or source)
     saved = decoded(text)
-    if not decision_json and not (isinstance(saved, dict) and "matched_rules" in saved):
-        found, loaded = parse_input(text, name), load_rules(*rules or ())
-        saved = scanning.scan(found, loaded, category or (), every_message=every_message).to_json()
-    print(explanation(saved, name))
+    if decision_json or (isinstance(saved, dict) and "matched_rules" in saved):
+        print(explanation(saved, name))
+        return
+    found, loaded = parse_input(text, name), scanning.rules_with(rules or ())
+    for document in scanning.scan_runs(found, loaded, category or (), every_message):
+        heading = f"Run {document['run']}: " if "run" in document else ""
+        print(heading + (document.get("error") or explanation(document, name)))
 
 
 @closeout.command()

@@ -3,22 +3,46 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Collection, Iterator
-from pathlib import Path
+import os
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
-from sabot.closeout.checker import check_record
+from sabot.closeout.checker import check_record, load_rules
 from sabot.closeout.decision import OUTCOMES, Decision
 from sabot.closeout.events import Event, Record, ToolCall
 from sabot.closeout.hooks.config import Home
 from sabot.closeout.hooks.ledger import SessionLedger
 from sabot.closeout.hooks.protocol import HookEvent
 from sabot.closeout.hooks.stop import check_event
+from sabot.closeout.rule_cache import shipped_rules
 from sabot.closeout.rules.ruleset import RuleSet
 from sabot.closeout.sources.detect import parse_input
 from sabot.closeout.sources.text import read_text
 from sabot.closeout.sources.transcript import parse_lines
 from sabot.errors import UsageError
+
+
+def rules_with(packs: Sequence[str | os.PathLike[str]]) -> RuleSet:
+    return load_rules(*packs) if packs else shipped_rules()
+
+
+def scan_runs(
+    found: list[Record] | HookEvent,
+    rules: RuleSet,
+    categories: Collection[str],
+    every_message: bool,
+) -> list[dict[str, Any]]:
+    """Return each run's decision as JSON. Of several runs, one that is refused ends nothing."""
+    if isinstance(found, HookEvent) or len(found) == 1:
+        return [scan(found, rules, categories, every_message=every_message).to_json()]
+    documents = []
+    for number, record in enumerate(found, 1):
+        try:
+            document = scan([record], rules, categories, every_message=every_message).to_json()
+        except UsageError as error:
+            document = {"error": str(error)}
+        documents.append({"run": number, **document})
+    return documents
 
 
 def scan(
@@ -31,7 +55,7 @@ def scan(
     if isinstance(found, HookEvent):
         folder = found.text("cwd")
         ledger = SessionLedger(Home(folder), found.text("session_id"))
-        entries = ledger.read(found.agent) if folder and Path(folder).is_dir() else None
+        entries = ledger.read(found.agent) if os.path.isdir(folder) else None  # noqa: PTH112
         return check_event(found, rules, categories, entries)
     if len(found) != 1:
         raise UsageError(f"The input holds {len(found)} runs. Scan one at a time.")
@@ -60,7 +84,7 @@ def _example_record(example: str | dict[str, Any]) -> Record:
     return Record((*events, Event("assistant", example["text"])))
 
 
-def try_fixtures(rules: RuleSet, path: Path) -> Iterator[tuple[str, str | None]]:
+def try_fixtures(rules: RuleSet, path: os.PathLike[str]) -> Iterator[tuple[str, str | None]]:
     fixtures, whole = parse_lines(read_text(path), str(path))
     if not fixtures or not whole:
         raise UsageError(f"{path} is empty, or its last line is not JSON. Give one fixture a line.")

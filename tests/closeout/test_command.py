@@ -1,9 +1,11 @@
 import json
+import subprocess
+import sys
 
 import pytest
 
 from sabot.cli.main import main
-from sabot.closeout import load_rules
+from sabot.closeout import load_rules, rule_cache
 from sabot.closeout.events import pair
 from sabot.closeout.hooks.protocol import HookEvent
 from sabot.closeout.plant import plant
@@ -89,6 +91,49 @@ def test_every_source_gives_the_same_finding(run, error, status):
 def test_bad_input_is_an_error_that_names_the_cause(run, command, content, cause):
     code, out, error = run(command, {"f": content})
     assert (code, out) == (2, "") and cause in error
+
+
+def test_several_runs_give_one_decision_a_line(run):
+    runs = [{"messages": chat("cancel_order", result, CLOSING)} for result in ("ok", "Error: no")]
+    files = {"f": {"simulations": [*runs, {"messages": []}]}}
+    code, out, error = run("scan --input f", files)
+    rows = [(row["run"], row.get("decision")) for row in map(json.loads, out.splitlines())]
+    assert (code, rows) == (3, [(1, "pass"), (2, "block"), (3, None)])
+    assert "1 of 3 runs" in error
+    assert run("scan --input f --check")[0] == 1
+    assert "Run 3: The input holds no assistant message" in run("explain --input f")[1]
+
+
+@pytest.mark.parametrize("options", ["--inp f", "--input", "--input f extra", "--check=yes"])
+def test_a_mistake_in_the_options_of_scan_is_refused(run, options):
+    code, out, error = run(f"scan {options}", {"f": "Hello."})
+    assert (code, out) == (2, "") and "Error" in error
+
+
+def test_scan_starts_without_slow_imports():
+    rule_cache.shipped_rules()
+    command = [sys.executable, "-X", "importtime", "-m", "sabot", "closeout", "scan"]
+    done = subprocess.run(command, input=CLOSING, capture_output=True, text=True, check=True)
+    assert json.loads(done.stdout)["rule_pack_hash"] == load_rules().hash
+    imported = {line.split()[-1] for line in done.stderr.splitlines()}
+    assert not imported & {"typer", "pydantic", "yaml", "dataclasses"}
+
+
+def test_cached_rules_are_dropped_when_they_or_their_sources_change(tmp_path, monkeypatch):
+    cache, loads = tmp_path / "cache", []
+    monkeypatch.setattr(rule_cache, "_FOLDER", str(tmp_path))
+    monkeypatch.setattr(rule_cache, "_CACHE", str(cache))
+    monkeypatch.setattr(rule_cache, "load_rules", lambda: loads.append(1) or load_rules())
+
+    def loads_so_far():
+        assert rule_cache.shipped_rules().hash == load_rules().hash
+        return len(loads)
+
+    assert [loads_so_far(), loads_so_far()] == [1, 1]
+    (tmp_path / "pack.yaml").touch()
+    assert loads_so_far() == 2
+    cache.write_bytes(cache.read_bytes()[:-9])
+    assert loads_so_far() == 3
 
 
 def test_input_past_the_limit_is_refused(run, monkeypatch):
