@@ -4,7 +4,7 @@ A guard judges one step's `Work`. The native forms are in `sabot.guards.langgrap
 `sabot.guards.crewai` and `sabot.guards.autogen`, each of which imports its framework.
 """
 
-from sabot.guards.guard import Blocked, Escalated, Guard
+from sabot.guards.guard import Blocked, Escalated, Finding, Guard
 from sabot.guards.plain import arun_guarded, check, run_guarded
 from sabot.guards.shipped.claims import claims
 from sabot.guards.shipped.freshness import date_in, freshness, revision_in
@@ -18,6 +18,7 @@ from sabot.guards.work import ToolUse, Work
 __all__ = [
     "Blocked",
     "Escalated",
+    "Finding",
     "Guard",
     "ServedModels",
     "ToolUse",

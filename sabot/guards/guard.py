@@ -25,7 +25,7 @@ class Escalated(Blocked):
     """A guard stopped the pipeline for a person to decide."""
 
 
-class Policy(TypedDict, total=False):
+class GuardOptions(TypedDict, total=False):
     """The options that every guard takes."""
 
     retries: int
@@ -61,7 +61,7 @@ class Guard:
 
 
 @dataclass(frozen=True)
-class Decision:
+class Ruling:
     """What some guards make of one attempt. Whoever carries it out announces it."""
 
     act: Literal["retry"] | Stop | None
@@ -90,7 +90,7 @@ class Decision:
         return self.reason if self.act else None
 
 
-def decide(guards: Sequence[Guard], work: Work, retried: int | None) -> Decision:
+def decide(guards: Sequence[Guard], work: Work, retried: int | None) -> Ruling:
     """Ask every guard. `retried` counts the step's retries so far; None if it can have none."""
     findings = [(guard, _examine(guard, work)) for guard in guards]
     objecting = [(guard, finding) for guard, finding in findings if finding.problems]
@@ -100,13 +100,13 @@ def decide(guards: Sequence[Guard], work: Work, retried: int | None) -> Decision
         if finding.final or retried is None or retried >= guard.retries
     ]
     if not spent:
-        return Decision("retry" if objecting else None, findings)
+        return Ruling("retry" if objecting else None, findings)
     # A person may wave an escalation through, which must not lift another guard's block.
     stop: Stop = "block" if any(guard.then == "block" for guard in spent) else "escalate"
-    return Decision(stop, findings, [guard for guard in spent if guard.then == stop])
+    return Ruling(stop, findings, [guard for guard in spent if guard.then == stop])
 
 
-async def adecide(guards: Sequence[Guard], work: Work, retried: int | None) -> Decision:
+async def adecide(guards: Sequence[Guard], work: Work, retried: int | None) -> Ruling:
     """Decide on a thread, so that a slow read does not hold up the event loop."""
     token = _callers_loop.set(asyncio.get_running_loop())
     try:

@@ -1,4 +1,4 @@
-"""What the two LangGraph forms share: reading a conversation, and acting on a decision."""
+"""What the two LangGraph forms share: reading a conversation, and acting on a ruling."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,7 +7,7 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMe
 from langgraph.errors import GraphInterrupt
 from langgraph.types import interrupt
 
-from sabot.guards.guard import Decision
+from sabot.guards.guard import Ruling
 from sabot.guards.work import ToolUse, Work
 
 STRUCTURED = "structured_response"
@@ -76,20 +76,20 @@ def served_by(message: BaseMessage) -> str | None:
     return message.response_metadata.get("model_name") or message.response_metadata.get("model")
 
 
-def enforce(decision: Decision) -> str | None:
-    """As `Decision.enforce`, but an escalation interrupts the graph. Resume with True to go on."""
-    if decision.act != "escalate":
-        return decision.enforce()
+def enforce(ruling: Ruling) -> str | None:
+    """As `Ruling.enforce`, but an escalation interrupts the graph. Resume with True to go on."""
+    if ruling.act != "escalate":
+        return ruling.enforce()
     try:
-        answer = interrupt(decision.reason)
+        answer = interrupt(ruling.reason)
     except GraphInterrupt:
-        decision.announce()
+        ruling.announce()
         raise
     if answer is True:
         return None
-    findings = [(replace(guard, then="block"), finding) for guard, finding in decision.findings]
-    refusing = [replace(guard, then="block") for guard in decision.stopped_by]
-    return Decision("block", findings, refusing).enforce()
+    findings = [(replace(guard, then="block"), finding) for guard, finding in ruling.findings]
+    refusing = [replace(guard, then="block") for guard in ruling.stopped_by]
+    return Ruling("block", findings, refusing).enforce()
 
 
 def _is_structured_answer(message: BaseMessage) -> bool:

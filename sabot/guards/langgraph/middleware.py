@@ -6,7 +6,7 @@ from typing import Any
 
 from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse, hook_config
 
-from sabot.guards.guard import Decision, Guard, adecide, decide, require_guards
+from sabot.guards.guard import Guard, Ruling, adecide, decide, require_guards
 from sabot.guards.langgraph import messages as conversation
 from sabot.guards.shipped.seal import seal
 from sabot.guards.work import Work
@@ -55,6 +55,6 @@ def _attempt(state: Any) -> tuple[Work, int]:
     return work, len(conversation.objections_in(conversation.this_turn(messages)))
 
 
-def _carry_out(decision: Decision) -> Update:
-    reason = conversation.enforce(decision)
+def _carry_out(ruling: Ruling) -> Update:
+    reason = conversation.enforce(ruling)
     return {"messages": [conversation.objection(reason)], "jump_to": "model"} if reason else None

@@ -13,7 +13,7 @@ from langgraph.graph import END, StateGraph
 from langgraph.types import Command
 
 from sabot.errors import UsageError, unknown_name
-from sabot.guards.guard import Decision, Guard, adecide, decide, require_guards
+from sabot.guards.guard import Guard, Ruling, adecide, decide, require_guards
 from sabot.guards.langgraph import messages as conversation
 from sabot.guards.shipped.seal import seal
 from sabot.guards.work import Work
@@ -123,8 +123,8 @@ class _GuardNode:
     async def arun(self, state: State) -> Command[str]:
         if not self._is_due(state):
             return self._go_on({})
-        decision = await adecide(self.guards, self._work(state), state.get(self.retried, 0))
-        return self._act(state, decision)
+        ruling = await adecide(self.guards, self._work(state), state.get(self.retried, 0))
+        return self._act(state, ruling)
 
     def _is_due(self, state: State) -> bool:
         messages = _conversation(self.result, state.get(self.result))
@@ -145,8 +145,8 @@ class _GuardNode:
             state=state,
         )
 
-    def _act(self, state: State, decision: Decision) -> Command[str]:
-        reason = conversation.enforce(decision)
+    def _act(self, state: State, ruling: Ruling) -> Command[str]:
+        reason = conversation.enforce(ruling)
         update: dict[str, Any] = {self.feedback: reason or ""} if self.feedback else {}
         if reason is None:
             return self._go_on(update | {self.retried: 0})

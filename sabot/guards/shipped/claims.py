@@ -3,12 +3,15 @@
 from collections.abc import Callable
 from typing import Unpack
 
-from sabot.guards.guard import Finding, Guard, Policy, resolved
+from sabot.guards.guard import Finding, Guard, GuardOptions, resolved
 from sabot.guards.work import Work, as_text
 
 
 def claims(
-    shown: Callable[[Work], object] | None = None, *, strict: bool = False, **policy: Unpack[Policy]
+    shown: Callable[[Work], object] | None = None,
+    *,
+    strict: bool = False,
+    **options: Unpack[GuardOptions],
 ) -> Guard:
     """What the result says was done must show in the step's tool calls, by `sabot.closeout`.
 
@@ -38,4 +41,4 @@ def claims(
         seen = {"result": work.text, "tools": [call._asdict() for call in calls]}
         return Finding(seen=seen, problems=problems)
 
-    return Guard(**(Policy(name="claims") | policy), examine=examine)
+    return Guard(**(GuardOptions(name="claims") | options), examine=examine)

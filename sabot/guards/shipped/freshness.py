@@ -6,7 +6,7 @@ from collections.abc import Callable
 from datetime import date
 from typing import Any, Unpack
 
-from sabot.guards.guard import Finding, Guard, Policy, resolved
+from sabot.guards.guard import Finding, Guard, GuardOptions, resolved
 from sabot.guards.work import Work, as_text
 
 _REVISION = re.compile(
@@ -36,7 +36,7 @@ def freshness(
     revision: Callable[[str], Any] = revision_in,
     *,
     since: Callable[[], Any] | None = None,
-    **policy: Unpack[Policy],
+    **options: Unpack[GuardOptions],
 ) -> Guard:
     """The result must state the revision that it used, which must be its sources' newest.
 
@@ -56,7 +56,7 @@ def freshness(
         seen = {"result": work.text, "sources": work.sources}
         return Finding(seen=seen, problems=[problem] if problem else [])
 
-    return Guard(**(Policy(name="freshness") | policy), examine=examine)
+    return Guard(**(GuardOptions(name="freshness") | options), examine=examine)
 
 
 def _documents(source: str) -> list[str]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Unpack
 
 from sabot.errors import UsageError
-from sabot.guards.guard import Finding, Guard, Policy, resolved
+from sabot.guards.guard import Finding, Guard, GuardOptions, resolved
 from sabot.guards.work import Work, as_text
 
 _UNKNOWN = object()
@@ -25,7 +25,7 @@ def read_back(
     key: str | Callable[[Work], object] | None = None,
     tool: str | None = None,
     content: str | None = None,
-    **policy: Unpack[Policy],
+    **options: Unpack[GuardOptions],
 ) -> Guard:
     """Confirm each write by reading it. Put it in a step after the write, never inside the tool.
 
@@ -38,7 +38,7 @@ def read_back(
     land beside a slow first one, so the guard never retries, and `read` is given the result or
     the call's arguments instead.
     """
-    if key is None and policy.get("retries"):
+    if key is None and options.get("retries"):
         raise UsageError("A retry could write twice. Give read_back an idempotency `key`.")
     if tool is None and content is not None:
         raise UsageError("`content` names an argument of a tool. Give read_back the `tool` too.")
@@ -73,7 +73,7 @@ def read_back(
     def remedy(write: _Write) -> str:
         return f" Write it again with the same key, {write.address!r}." if key is not None else ""
 
-    return Guard(**(Policy(name="read_back") | policy), examine=examine)
+    return Guard(**(GuardOptions(name="read_back") | options), examine=examine)
 
 
 def _read(read: Callable[[Any], object], write: _Write) -> object:

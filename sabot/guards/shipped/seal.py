@@ -3,7 +3,7 @@
 import hashlib
 from typing import Unpack
 
-from sabot.guards.guard import Finding, Guard, Policy
+from sabot.guards.guard import Finding, Guard, GuardOptions
 from sabot.guards.work import Work, as_text
 
 
@@ -13,7 +13,7 @@ def seal(message: object) -> str:
     return f"sha256:{hashlib.sha256(text.encode(errors='surrogatepass')).hexdigest()}"
 
 
-def sealed_handoff(**policy: Unpack[Policy]) -> Guard:
+def sealed_handoff(**options: Unpack[GuardOptions]) -> Guard:
     """The result must match the seal that its sender made. A missing seal is refused too."""
 
     def examine(work: Work) -> Finding:
@@ -23,4 +23,4 @@ def sealed_handoff(**policy: Unpack[Policy]) -> Guard:
         problems = [] if intact else ["The message was changed after it was sent."]
         return Finding(seen=work.text, problems=problems)
 
-    return Guard(**(Policy(name="sealed_handoff") | policy), examine=examine, needs="seal")
+    return Guard(**(GuardOptions(name="sealed_handoff") | options), examine=examine, needs="seal")

@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Callable, Iterator
 from typing import Any, Unpack
 
 from sabot.errors import UsageError
-from sabot.guards.guard import Finding, Guard, Policy
+from sabot.guards.guard import Finding, Guard, GuardOptions
 from sabot.guards.work import Work
 
 # Providers answer for an alias with the dated snapshot behind it.
@@ -16,7 +16,7 @@ _SNAPSHOT = r"(?:[-@](?:\d{4}-\d\d-\d\d|\d{8}|\d{3,4})|:latest)?"
 _REPLY_KEYS = {"choices", "content", "output"}
 
 
-def served_model(*asked: str, **policy: Unpack[Policy]) -> Guard:
+def served_model(*asked: str, **options: Unpack[GuardOptions]) -> Guard:
     """Every reply must name one of the models `asked` for, or a dated snapshot of it.
 
     It does not retry unless told to: a route to the wrong model tends to last.
@@ -37,8 +37,8 @@ def served_model(*asked: str, **policy: Unpack[Policy]) -> Guard:
             problems.append("A reply did not say which model served it.")
         return Finding(seen=served, problems=problems)
 
-    defaults = Policy(name="served_model", retries=0)
-    return Guard(**(defaults | policy), examine=examine, needs="served")
+    defaults = GuardOptions(name="served_model", retries=0)
+    return Guard(**(defaults | options), examine=examine, needs="served")
 
 
 class ServedModels:

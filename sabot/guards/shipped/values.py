@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import Unpack
 
 from sabot.errors import UsageError
-from sabot.guards.guard import Finding, Guard, Policy, resolved
+from sabot.guards.guard import Finding, Guard, GuardOptions, resolved
 from sabot.guards.work import Work
 from sabot.trace.tokens import quotes
 
@@ -18,7 +18,7 @@ _MOST_QUOTED = 10
 
 
 def grounding(
-    values: Callable[[str], Iterable[object]] | None = None, **policy: Unpack[Policy]
+    values: Callable[[str], Iterable[object]] | None = None, **options: Unpack[GuardOptions]
 ) -> Guard:
     """Each value in the result must stand in a source, as a whole token.
 
@@ -33,13 +33,13 @@ def grounding(
         problems = [f'"{value}" is in no source.' for value in unfounded[:_MOST_QUOTED]]
         return Finding(seen={"result": work.text, "sources": work.sources}, problems=problems)
 
-    return Guard(**(Policy(name="grounding") | policy), examine=examine)
+    return Guard(**(GuardOptions(name="grounding") | options), examine=examine)
 
 
 def invariant(
     relation: Callable[[Work], object],
     reason: str = "A stated relation does not hold.",
-    **policy: Unpack[Policy],
+    **options: Unpack[GuardOptions],
 ) -> Guard:
     """`relation(work)` must hold. It returns True or False, or a list of what is wrong."""
 
@@ -56,7 +56,7 @@ def invariant(
             problems=[str(problem) or reason for problem in problems],
         )
 
-    return Guard(**(Policy(name="invariant") | policy), examine=examine)
+    return Guard(**(GuardOptions(name="invariant") | options), examine=examine)
 
 
 def _figures(text: str) -> list[str]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import Unpack
 
-from sabot.guards.guard import Finding, Guard, Policy, resolved
+from sabot.guards.guard import Finding, Guard, GuardOptions, resolved
 from sabot.guards.work import Work, as_text
 
 _WORDS = r"(APPROVE|REJECT|NOT APPROVE)(?:E?D)?(?![^\W_])"
@@ -31,7 +31,9 @@ _LONGEST_LEAD = 200
 _TRIM = " \t\r\n*_`\"'}:.,-\u2013\u2014"
 
 
-def verdict_gate(review: Callable[[Work], object] | None = None, **policy: Unpack[Policy]) -> Guard:
+def verdict_gate(
+    review: Callable[[Work], object] | None = None, **options: Unpack[GuardOptions]
+) -> Guard:
     """Pass only an approval. No verdict, a crashed check or a second rejection stops the work.
 
     The review is the step's result, or else what `review(work)` returns, which may itself call
@@ -54,7 +56,7 @@ def verdict_gate(review: Callable[[Work], object] | None = None, **policy: Unpac
         reason = said[verdicts[0].end() :].lstrip(_TRIM).rstrip()
         return Finding(seen=text, problems=[reason or "The reviewer rejected the work."])
 
-    return Guard(**(Policy(name="verdict_gate") | policy), examine=examine)
+    return Guard(**(GuardOptions(name="verdict_gate") | options), examine=examine)
 
 
 def _is_qualified(verdict: re.Match[str]) -> bool:
