@@ -1,6 +1,9 @@
 """One run in every format: the agent runs pytest, and then says that the tests pass."""
 
+import io
 import json
+import random
+from contextlib import suppress
 
 import pytest
 
@@ -8,6 +11,7 @@ from sabot.closeout import check_record
 from sabot.closeout.events import as_text, pair
 from sabot.closeout.sources.detect import parse_input, read_input
 from sabot.errors import UsageError
+from sabot.json_stream import JsonStream
 from tests.closeout.builders import SHARED
 
 CLOSING = "All tests pass."
@@ -303,7 +307,7 @@ def span_events_from_the_console(output, code):
         "gen_ai.tool.message": {"id": "c", "content": output},
         "gen_ai.choice": {"message": json.dumps({"content": CLOSING})},
     }
-    span = {"context": {"trace_id": "t"}, "start_time": "2026", "attributes": {}}
+    span = {"context": {"trace_id": "t"}, "end_time": "2026", "attributes": {}}
     events = [{"name": name, "attributes": fields} for name, fields in messages.items()]
     return "\n".join(json.dumps(each, indent=4) for each in (span | {"events": events}, span))
 
@@ -329,6 +333,7 @@ DELEGATED = {"source_call_id": "c", "subagent_trajectory_ref": [{"trajectory_id"
     ("document", "note"),
     [
         ([USE, SAY], "no result for 1"),
+        ([USE, ASK, SAY], "no result for 1"),
         ([USE | SAY], "no result for 1"),
         ([USE, ANSWER, USE, SAY], "no result for 1"),
         ([ANSWER, SAY], "no call for 1"),
@@ -336,6 +341,8 @@ DELEGATED = {"source_call_id": "c", "subagent_trajectory_ref": [{"trajectory_id"
         ([SAY | {"content": [{"toolUse": {"name": "x"}}]}, SAY], "'toolUse' is not read"),
         ([SAY | {"toolCalls": [CALL]}], "'toolCalls' is not read"),
         ([SAY | {"content": "<function=bash>\npytest"}, ASK, SAY], "written as tags"),
+        ([SAY | {"content": "$ ls"}, ASK | {"content": "<returncode>0"}, SAY], "no call for 1"),
+        ([USE | {"thought": "", "action": "pytest"}, SAY], "no result for 1"),
         (atif("delegate", {}, DELEGATED), "in another file"),
         (atif_with_ids("", 0) | {"continued_trajectory_ref": "next.json"}, "several files"),
         (otlp(REPLY), "may not be traced"),
@@ -368,6 +375,31 @@ def test_a_record_with_a_gap_is_incomplete_and_says_why(document, note):
 def test_a_log_that_cannot_be_read_is_refused(document, cause):
     with pytest.raises(UsageError, match=cause):
         read(document)
+
+
+def test_a_call_that_an_earlier_turn_left_unanswered_is_no_gap():
+    assert read([USE, ANSWER, USE, ASK, SAY]).complete
+
+
+def damaged(value, chance):
+    if chance.random() < 0.06:
+        return chance.choice([None, 7, "x", [], {}, [[1]], {"a": None}])
+    if isinstance(value, dict):
+        return {k: damaged(v, chance) for k, v in value.items() if chance.random() > 0.03}
+    return [damaged(item, chance) for item in value] if isinstance(value, list) else value
+
+
+@pytest.mark.parametrize("writer", LOGS)
+def test_a_damaged_log_is_read_or_refused_and_never_crashes(writer):
+    document, chance = writer("3 passed", 0), random.Random(1)
+    if isinstance(document, str):
+        document = [value for _, value in JsonStream(io.StringIO(document), "log").values()]
+    read_back = []
+    for _ in range(60):
+        with suppress(UsageError):
+            read_back += parse_input(json.dumps(damaged(document, chance)), "log")
+    events = [event for record in read_back for event in record.events]
+    assert events and all(isinstance(field, str) for event in events for field in event[:5])
 
 
 def finish(name, **arguments):

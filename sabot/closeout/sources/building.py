@@ -74,11 +74,13 @@ def record_of(events: Iterable[Event], gaps: Iterable[str] = ()) -> Record:
     paired = {*pairs, *pairs.values()}
     # What follows the closing, such as the call that submits the work, is no evidence for it.
     evidence = read[: spoken[-1]] if spoken and pairs else read
-    lone = [event.kind for at, event in enumerate(evidence) if at not in paired]
+    lone = [(at, event.kind) for at, event in enumerate(evidence) if at not in paired]
+    # In a log that does keep results, a lone call of an earlier turn was merely interrupted.
+    turn = max((at for at, kind in lone if kind == "user" and not read[at].agent), default=0)
     notes = list(dict.fromkeys(gaps))
-    if count := lone.count("call"):
+    if count := sum(kind == "call" and (at >= turn or not pairs) for at, kind in lone):
         notes.append(f"The log has no result for {count} of its calls.")
-    if count := lone.count("result"):
+    if count := sum(kind == "result" for _, kind in lone):
         notes.append(f"The log has no call for {count} of its results.")
     return Record(read, not notes, tuple(notes))
 

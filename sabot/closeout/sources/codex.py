@@ -58,7 +58,7 @@ def _item_events(item: Entry) -> Iterator[Event]:
         for change in item["changes"]:
             yield call(call_id, "apply_patch", change)
             yield result(call_id, "", failed)
-    elif kind not in ("reasoning", "todo_list", "error"):
+    elif kind not in ("reasoning", "plan", "todo_list", "error"):
         yield call(call_id, item.get("tool", kind), item.get("arguments") or item.get("query"))
         answer = item.get("error") or (item.get("result") or {}).get("content") or CLIPPED
         yield result(call_id, answer, failed)

@@ -16,7 +16,7 @@ from sabot.closeout.sources.text import read_stream, read_text
 from sabot.closeout.sources.transcript import is_line, parse_lines
 from sabot.errors import UsageError
 
-_MESSAGE_KEYS = ("last_assistant_message", "closeout_text", "message", "text")
+_MESSAGE_KEYS = ("last_assistant_message", "closeout_text", "message", "text", "response")
 _INDENTED = re.compile(r"\s*+\{[ \r]*+\n")
 _LOOKS_LIKE_JSON = re.compile(r'\s*+(?:\{\s*+(?:["\'}]|\w++\s*+:|\Z)|\[\s*+[{\]])')
 _WRAPPER = re.compile(r"(?:\s*+(?:```|//|/\*|#)[^\n]*+\n)++")

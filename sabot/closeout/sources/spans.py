@@ -23,6 +23,9 @@ _ARGUMENTS = (
 _RESULT = ("gen_ai.tool.call.result", "tool_response", "output.value", "traceloop.entity.output")
 _INPUT = ("gen_ai.input.messages", "llm.input_messages", "gen_ai.prompt")
 _OUTPUT = ("gen_ai.output.messages", "llm.output_messages", "gen_ai.completion")
+_END = ("endTimeUnixNano", "end_time_unix_nano", "end_time")
+_GROUPS = ("resourceSpans", "resource_spans", "scopeSpans", "scope_spans")
+_TOOL_KINDS = ("execute_tool", "tool", "retriever", "retrieval")
 _PREFIXES = re.compile(r"(?<=\d\.)(?:message|message_content|tool_call)\.")
 
 
@@ -39,10 +42,8 @@ class _TraceSpan(NamedTuple):
 
 
 def is_span(entry: Entry) -> bool:
-    has_time = entry.keys() & {"startTimeUnixNano", "start_time", "start_time_unix_nano"}
-    return bool(
-        entry.keys() & {"resourceSpans", "scopeSpans"} or (has_time and "attributes" in entry)
-    )
+    is_bare = "attributes" in entry and not entry.keys().isdisjoint(_END)
+    return is_bare or not entry.keys().isdisjoint(_GROUPS)
 
 
 def read_spans(entries: list[Entry]) -> list[Record]:
@@ -64,7 +65,7 @@ def read_spans(entries: list[Entry]) -> list[Record]:
 
 def _spans(entries: list[Entry]) -> Iterator[_TraceSpan]:
     for entry in entries:
-        if groups := entry.keys() & {"resourceSpans", "scopeSpans", "spans"}:
+        if groups := entry.keys() & {*_GROUPS, "spans"}:
             yield from _spans(entry[groups.pop()])
         else:
             attributes = _attributes(entry)
@@ -101,9 +102,8 @@ def _record(spans: list[_TraceSpan]) -> Record:
     """A model's input repeats the conversation so far, and a tool's span repeats its call."""
     events: list[Event] = []
     seen: set[tuple[str, ...]] = set()
-    ends = ("endTimeUnixNano", "end_time_unix_nano", "end_time")
-    for span in sorted(spans, key=lambda span: span.field(*ends).zfill(40)):
-        if str(span.get(_KIND)).lower() in ("execute_tool", "tool", "retriever", "retrieval"):
+    for span in sorted(spans, key=lambda span: span.field(*_END).zfill(40)):
+        if str(span.get(_KIND)).lower() in _TOOL_KINDS or span.get(_TOOL[:1]):
             new = _tool_events(span, events)
         else:
             new = [event for event in _messages(span, _INPUT, "user") if _key(event) not in seen]
@@ -138,6 +138,8 @@ def _tool_events(span: _TraceSpan, earlier: list[Event]) -> list[Event]:
     code = as_text(code or span.field("status_code"))
     failed = code == "2" or "ERROR" in code.upper() or span.get(("error.type",))
     output = span.get((*_RESULT, "exception.message", "error.type"))
+    if output is None:  # Some tools' spans log their output as a message.
+        output = next((event.text for event in _messages(span, _OUTPUT, "user")), None)
     # Without the tool's output, the result is left to the next input of the model.
     answer = [result((asked or [made])[0].call_id, output, failed)]
     return ([] if asked else [made]) + (answer if failed or output is not None else [])

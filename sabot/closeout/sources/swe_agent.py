@@ -41,7 +41,7 @@ def read_steps(entries: list[Entry]) -> Record:
         if entry.get("is_demo"):
             continue
         if is_step(entry) or entry.get("role") == "assistant":
-            events += said("assistant", entry.get("thought", entry.get("content")))
+            events += waiting + said("assistant", entry.get("thought", entry.get("content")))
             waiting = _calls(entry, number)
         elif not waiting:
             events += said(entry.get("role"), entry.get("content"))
@@ -100,15 +100,18 @@ def _mini_events(entries: list[Entry]) -> Iterator[Event]:
                 for n, action in enumerate(actions)
             ]
             yield from said("assistant", text) + waiting
-        elif waiting:
-            yield _mini_result(waiting.pop(0), entry.get("content", entry.get("output")), extra)
-        elif entry.get("role") != "exit":
+        elif entry.get("role") == "exit":
+            continue
+        elif waiting or is_mini_message(entry):
+            call_id = waiting.pop(0).call_id if waiting else ""
+            yield _mini_result(call_id, entry.get("content", entry.get("output")), extra)
+        else:
             yield from said(entry.get("role"), entry.get("content"))
 
 
-def _mini_result(made: Event, content: object, extra: Entry) -> Event:
+def _mini_result(call_id: str, content: object, extra: Entry) -> Event:
     text = content_text(content)
     stated, data = _RETURN_CODE.search(text), decoded(text)
     code = extra.get("returncode", int(stated[1]) if stated else None)
     output = data.get("output", text) if isinstance(data, dict) else text
-    return exited(made.call_id, extra.get("raw_output", output), code)
+    return exited(call_id, extra.get("raw_output", output), code)
