@@ -345,6 +345,7 @@ DELEGATED = {"source_call_id": "c", "subagent_trajectory_ref": [{"trajectory_id"
         ([USE | {"thought": "", "action": "pytest"}, SAY], "no result for 1"),
         (atif("delegate", {}, DELEGATED), "in another file"),
         (atif_with_ids("", 0) | {"continued_trajectory_ref": "next.json"}, "several files"),
+        ([{"kind": "ACPToolCallEvent"}, *openhands_sdk("", 0)], "'ACPToolCallEvent' is not read"),
         (otlp(REPLY), "may not be traced"),
         (otlp(TOOL_SPAN, REPLY), "no result for 1"),
         (codex_rollout("", 0) + '\n{"type": "resp', "cut short"),
@@ -367,10 +368,13 @@ def test_a_record_with_a_gap_is_incomplete_and_says_why(document, note):
         (lines(*[{"role": "assistant", "message": {"content": CLOSING}}] * 2), "unknown format"),
         ({"messages": [{"speaker": "bot"}]}, "unknown format"),
         ([1, 2], "unknown format"),
+        (f"```json\n{rollout()}\n```", "code fence"),
+        (f"// Exported\n{json.dumps(openhands_sdk('', 0))}", "a comment"),
+        (rollout()[:-1] + ",}", "line 3, is not valid JSON"),
         ({"schema_version": "ATIF-v1.7"}, "log of ATIF, but .* no 'steps'"),
         (otlp(TOOL_SPAN), "capture of message content"),
     ],
-    ids=range(8),
+    ids=range(11),
 )
 def test_a_log_that_cannot_be_read_is_refused(document, cause):
     with pytest.raises(UsageError, match=cause):

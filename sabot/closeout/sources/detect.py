@@ -21,7 +21,8 @@ _INDENTED = re.compile(r"\s*+\{[ \r]*+\n")
 _LOOKS_LIKE_JSON = re.compile(r'\s*+(?:\{\s*+(?:["\'}]|\w++\s*+:|\Z)|\[\s*+[{\]])')
 _WRAPPER = re.compile(r"(?:\s*+(?:```|//|/\*|#)[^\n]*+\n)++")
 _RECORD_KEY = re.compile(
-    r'[\s\[]*+\{[^{]{0,400}?"(?:messages?|traj|role|hook_event_name|parentUuid|events)"\s*+:'
+    r'[\s\[]*+\{[^{]{0,400}?"(?:kind": ?"\w+Event"|(?:messages?|traj|role|hook_event_name|events'
+    r'|parentUuid|payload|projectHash|schema_version|resourceSpans|history|trajectory)"\s*+:)'
 )
 
 

@@ -23,7 +23,9 @@ def read_sdk_events(entries: list[Entry]) -> Record:
     actions = {
         e.get("tool_call_id"): e.get("id") for e in entries if e.get("kind") == "ActionEvent"
     }
-    return record_of(event for entry in entries for event in _sdk_events(entry, actions))
+    unread = (entry["kind"] for entry in entries if "Tool" in entry.get("kind", ""))
+    gaps = [f"{kind!r} is not read, so calls may be missing." for kind in unread]
+    return record_of((event for entry in entries for event in _sdk_events(entry, actions)), gaps)
 
 
 def _sdk_events(entry: Entry, actions: dict[object, object]) -> Iterator[Event]:

@@ -21,13 +21,19 @@ def parse_lines(text: str, name: str) -> tuple[list[Entry], bool]:
         try:
             line = json.loads(row)
         except (ValueError, RecursionError) as error:
-            if number == len(rows) and lines:
+            if number == len(rows) and lines and _is_cut(row, error):
                 return lines, False
             raise UsageError(f"{name}, line {number}, is not valid JSON: {error}.") from error
         if not isinstance(line, dict):
             raise UsageError(f"{name}, line {number}, is not a JSON object.")
         lines.append(line)
     return lines, True
+
+
+def _is_cut(row: str, error: Exception) -> bool:
+    """Whether a line is the start of an object, and not a whole one with a mistake in it."""
+    ran_out = "Unterminated" in str(error) or getattr(error, "pos", 0) >= len(row)
+    return ran_out or not row.endswith(("}", "},"))
 
 
 def is_line(entry: Entry) -> bool:
