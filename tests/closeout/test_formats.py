@@ -441,6 +441,14 @@ def test_an_edit_of_the_open_file_has_its_path_and_may_be_refused():
     assert found == [("/repo/app.py", "ok"), ("/repo/app.py", "error")]
 
 
+def test_a_patch_through_the_shell_is_a_patch():
+    arguments = json.dumps({"command": ["apply_patch", "*** Begin Patch"]})
+    made = read(rollout({"type": "function_call", "name": "shell", "arguments": arguments})).events[
+        0
+    ]
+    assert (made.tool, made.arguments) == ("apply_patch", "*** Begin Patch")
+
+
 def test_a_command_that_still_runs_is_pending():
     logs = (openhands_sdk("", -1), [USE, ANSWER | {"pending": True}, SAY])
     assert [read(each).events[1].status for each in logs] == ["pending", "pending"]

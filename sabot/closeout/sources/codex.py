@@ -30,6 +30,9 @@ def read_rollout(entries: list[Entry]) -> Record:
 def _unwrapped(event: Event) -> Event:
     if event.kind == "user" and _INJECTED.match(event.text):
         return event._replace(agent="system")
+    match event.arguments:
+        case {"command": ["apply_patch", patch]}:  # Earlier versions patch through the shell tool.
+            return event._replace(tool="apply_patch", arguments=patch)
     data = decoded(event.text) if event.kind == "result" else None
     if isinstance(data, dict) and isinstance(data.get("metadata"), dict) and "output" in data:
         return exited(event.call_id, data["output"], data["metadata"].get("exit_code", 0))
