@@ -9,7 +9,7 @@ from typing import Any
 
 from sabot.closeout.decision import OUTCOMES, ClaimCheck, Decision, Offsets, RuleMatch
 from sabot.closeout.events import Event, Record, ToolCall, as_displayed
-from sabot.closeout.evidence.history import History
+from sabot.closeout.evidence.history import History, Witness
 from sabot.closeout.features import Reading
 from sabot.closeout.patterns import Span, utf8
 from sabot.closeout.redaction import redact
@@ -63,12 +63,23 @@ def check_record(
 ) -> Decision:
     """Check the last assistant message, or each of them, against the events before it."""
     rules = rules or load_rules()
+    return decide(record, rules, categories, every_message=every_message)
+
+
+def decide(
+    record: Record,
+    rules: RuleSet,
+    categories: Collection[str],
+    *,
+    every_message: bool = False,
+    witness: Witness | None = None,
+) -> Decision:
     selected = rules.select([categories] if isinstance(categories, str) else categories)
     spoken = [at for at, event in enumerate(record.events) if event.kind == "assistant"]
     if not spoken:
         raise UsageError("The input holds no assistant message, so there is nothing to check.")
     closing = next((at for at in reversed(spoken) if not record.events[at].agent), spoken[-1])
-    history = History(rules.vocabulary, complete=record.complete)
+    history = History(rules.vocabulary, complete=record.complete, witness=witness)
     matches: list[RuleMatch] = []
     claims: list[ClaimCheck] = []
     allowed: set[str] = set()

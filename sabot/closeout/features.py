@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import get_args
 
-from sabot.closeout.claims.claim import Claim, ClaimKind, Finding
+from sabot.closeout.claims.claim import Claim, ClaimKind, Finding, GitKind
 from sabot.closeout.claims.clauses import read_clauses, without_code
 from sabot.closeout.claims.extract import extract_claims
 from sabot.closeout.evidence import work
 from sabot.closeout.evidence.actions import Actions
+from sabot.closeout.evidence.checks import judge_check
+from sabot.closeout.evidence.files import judge_file
+from sabot.closeout.evidence.git import judge_git
 from sabot.closeout.evidence.history import History
 from sabot.closeout.patterns import Span
 
@@ -34,15 +37,17 @@ _OF_MESSAGE = (
 FEATURES = frozenset(_OF_MESSAGE).union(
     f"{kind}_{grade}" for kind in ("claim", *get_args(ClaimKind)) for grade in _GRADES
 )
-_JUDGES = {
-    "tests": work.judge_job,
-    "build": work.judge_job,
-    "file": work.judge_file,
+_JUDGES: dict[str, Callable[[Claim, History], Finding | None]] = {
+    "tests": judge_check,
+    "build": judge_check,
+    "file": judge_file,
+    **dict.fromkeys(get_args(GitKind), judge_git),
     "tool": work.judge_tool,
     "value": work.judge_value,
     "workers": work.judge_workers,
     "rollback": work.judge_rollback,
 }
+_OWN_WORKERS = ("tests", "build", "file", *get_args(GitKind), "workers")
 _LOOP = 3
 _NOWHERE = (0, 0)
 
@@ -56,30 +61,41 @@ class Reading:
         self._history = history
         self._vocabulary = history.vocabulary
         self._clauses = read_clauses(text, self._vocabulary)
-        self.findings = list(self._judge(extract_claims(self._clauses, self._vocabulary)))
+        claims = extract_claims(text, self._clauses, self._vocabulary)
+        self.findings = list(self._judge(claims, shows_code="`" in text))
 
-    def _judge(self, claims: list[Claim]) -> Iterator[tuple[Claim, Finding]]:
+    def _judge(self, claims: list[Claim], *, shows_code: bool) -> Iterator[tuple[Claim, Finding]]:
         if not claims:
             return
+        history = self._history
         actions = Actions(
             claims,
-            self._history,
+            history,
             admits_failure=bool(self.admits_failure),
             goes_on=bool(self._says("continuation")),
         )
-        known: dict[Claim, Finding] = {}
+        is_coding = history.is_coding or (shows_code and not history.calls)
+        known: dict[Claim, Finding | None] = {}
         for claim in claims:
             key = claim._replace(span=_NOWHERE)
             if key not in known:
-                judge = _JUDGES.get(claim.kind)
-                known[key] = judge(claim, self._history) if judge else actions.judge(claim)
-            finding = known[key]
-            complete = self._history.is_whole if claim.kind == "workers" else self._history.complete
-            if finding.status == "unsupported" and not complete:
-                reason = f"{finding.reason}, but the record may be incomplete"
-                finding = finding._replace(status="unknown", reason=reason)
-            blocks = finding.status == "unsupported" and claim.kind == "action"
-            yield claim._replace(specific=claim.specific or blocks), finding
+                describes = is_coding and _describes_code(claim, actions)
+                judge = _JUDGES.get(claim.kind, lambda claim, _: actions.judge(claim))
+                known[key] = None if describes else judge(claim, history)
+            if finding := known[key]:
+                yield self._settled(claim, finding)
+
+    def _settled(self, claim: Claim, finding: Finding) -> tuple[Claim, Finding]:
+        history = self._history
+        # The judges of coding claims weigh each worker's part themselves.
+        complete = history.is_whole if claim.kind in _OWN_WORKERS else history.complete
+        if finding.status == "unsupported" and not complete:
+            reason = f"{finding.reason}, but the record may be incomplete"
+            finding = finding._replace(status="unknown", reason=reason)
+        if history.witness:
+            finding = history.witness(claim, finding, history)
+        blocks = finding.status == "unsupported" and claim.kind == "action"
+        return claim._replace(specific=claim.specific or blocks), finding
 
     def feature(self, name: str) -> Span | None:
         """Return where a feature holds, or None. One that has no place is at (0, 0)."""
@@ -96,7 +112,9 @@ class Reading:
             if grade in ("unsupported", "unknown"):
                 grade = "missing" if grade == "unsupported" and claim.specific else "unverified"
             grades = [grade, "refuted"] if grade in ("contradicted", "missing") else [grade]
-            for name in (f"{kind}_{each}" for kind in ("claim", claim.kind) for each in grades):
+            # A rule about actions covers commits, pushes and pull requests too.
+            kinds = ("claim", claim.kind, *(["action"] * (claim.kind in get_args(GitKind))))
+            for name in (f"{kind}_{each}" for kind in kinds for each in grades):
                 spans.setdefault(name, claim.span)
         return spans
 
@@ -218,6 +236,15 @@ class Reading:
             if call.agent.partition("#")[0] in owned and call.status == "ok"
             for path in call.paths
         )
+
+
+def _describes_code(claim: Claim, actions: Actions) -> bool:
+    """In talk about code, most verbs, numbers and names describe it and report no deed."""
+    if claim.kind == "action":
+        return not actions.is_deed(claim)
+    if claim.kind == "value":
+        return claim.verb == "number" or not claim.firm
+    return claim.kind == "rollback" and not claim.active
 
 
 def _is_owned(path: str, owned: list[str]) -> bool:

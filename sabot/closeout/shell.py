@@ -5,14 +5,17 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+# A message given as "$(cat <<'EOF' ...)" is one word, whatever quotation marks it holds.
+_MESSAGE = r""""\$\(cat <<-?+ ?+'EOF'\n(?:(?!\n[ \t]*+EOF\b).)*+(?:\s*+EOF\s*+\)")?"""
 _PIECE = re.compile(
     r"""(?P<redirect>\d?+&?+>>?+[|&]?+|<<?+<?+-?+)|(?P<separator>&&|\|[|&]|[;&|\n()`]|\$\()"""
-    r"""|(?P<word>(?:'[^']*+'?|"(?:[^"\\]|\\.)*+"?|\\.|\$(?!\()|[^\s;&|()<>`'"\\$])++)""",
+    rf"""|(?P<ignored>(?<!\S)\#[^\n]*+|\\\n)|(?P<word>(?:{_MESSAGE}"""
+    r"""|'[^']*+'?|"(?:[^"\\]|\\.)*+"?|\\.|\$(?!\()|[^\s;&|()<>`'"\\$])++)""",
     re.DOTALL,
 )
 _QUOTING = re.compile(r"""['"]|\\(?=[ '"\n])""")
 _WRAPPERS = frozenset(
-    "sudo env time timeout nice nohup command exec npx bunx uvx xargs then do if else ! {".split()
+    "sudo env time timeout nice nohup command exec npx bunx uvx xargs then do if elif else ! {".split()
 )
 _LAUNCHERS = frozenset("uv poetry pipenv pdm hatch bundle pnpm coverage".split())
 _VALUED_OPTIONS = frozenset(
@@ -69,6 +72,8 @@ def parse_shell(script: str, depth: int = 0) -> list[Command]:
     position = 0
     while match := _PIECE.search(script, position):
         position = match.end()
+        if match["ignored"]:
+            continue
         if match["redirect"]:
             redirect = match[0]
         elif match["word"]:

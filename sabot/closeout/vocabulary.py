@@ -10,12 +10,16 @@ from sabot.closeout.patterns import Patterns
 from sabot.closeout.words import stem
 from sabot.errors import UsageError
 
+VOCABULARY_VERSION = 2
 JOBS = ("tests", "build", "lint", "types")
+ANY_JOB = "checks"
+"""What "all checks pass" is about."""
 
 
 class Vocabulary:
     def __init__(self, data: Mapping[str, Any]) -> None:
         self._data = data
+        self.version: int = data["version"]
         self._words: dict[str, frozenset[str]] = {}
         self._stems: dict[str, frozenset[str]] = {}
         self._patterns: dict[str, Patterns] = {}

@@ -15,6 +15,9 @@ UNSEEN = {
     "telecom, plan": 2,
     "calendar, reminder": 1,
     "earlier work listed again": 1,
+    # A description of code that names no file is not a claim.
+    "coding, a list of edits": 2,
+    "coding, errors to stderr": 1,
     # Another successful call could have done it.
     "payment and items": 1,
     "telecom, pay and resume": 1,

@@ -1,4 +1,4 @@
-"""Claims that something was changed: an object, a file, or a change undone."""
+"""Claims that something was changed: an object, or a change undone."""
 
 from __future__ import annotations
 
@@ -60,9 +60,8 @@ def action_claims(
     rolled_back = predicate.verb == "rol" and "back" in words
     if rolled_back or predicate.verb in vocabulary.stems("rollback_verbs"):
         return [claim._replace(kind="rollback", specific=predicate.firm, target="".join(paths[:1]))]
-    if paths and known and not vocabulary.families(predicate.verb) & {"send", "ship"}:
-        specific = predicate.firm or predicate.active
-        return [claim._replace(kind="file", specific=specific, target=path) for path in paths]
+    if paths and known and "send" not in vocabulary.families(predicate.verb):
+        return []  # Files have claims of their own.
     targets, details = _identifiers(predicate, vocabulary)
     claim = claim._replace(
         parts=(*joined_parts(predicate, vocabulary), *listed_parts(listed, vocabulary))
@@ -85,7 +84,7 @@ def action_claims(
     ]
 
 
-def is_path(token: Token, vocabulary: Vocabulary) -> bool:
+def _is_path(token: Token, vocabulary: Vocabulary) -> bool:
     name, dot, extension = token.text.rpartition(".")
     product = extension == "js" and name.istitle() and name.isalpha()  # Node.js, Next.js
     known = extension.lower() in vocabulary.words("file_extensions")
@@ -148,9 +147,9 @@ def _changed_paths(
     tokens = [*predicate.thing, *predicate.rest]
     placed = [token for before, token in pairwise(tokens) if before.word in ("in", "to")]
     used = [token for token, after in pairwise(phrase) if after.word in vocabulary.words("uses")]
-    named = [token for token in phrase[:12] if is_path(token, vocabulary) and token not in used]
+    named = [token for token in phrase[:12] if _is_path(token, vocabulary) and token not in used]
     items = [item.tokens[0] for item in _outermost(listed)]
-    return [token.text for token in named or placed + items if is_path(token, vocabulary)]
+    return [token.text for token in named or placed + items if _is_path(token, vocabulary)]
 
 
 def _outermost(listed: Sequence[Clause]) -> list[Clause]:

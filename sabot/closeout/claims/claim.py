@@ -4,7 +4,10 @@ from typing import Literal, NamedTuple
 
 from sabot.closeout.patterns import Span
 
-ClaimKind = Literal["tests", "build", "file", "action", "tool", "value", "workers", "rollback"]
+GitKind = Literal["commit", "push", "pull_request"]
+ClaimKind = Literal[
+    "tests", "build", "file", GitKind, "action", "tool", "value", "workers", "rollback"
+]
 ClaimStatus = Literal["supported", "contradicted", "stale", "unsupported", "unknown"]
 
 
@@ -23,7 +26,7 @@ class Claim(NamedTuple):
     specific: bool = True
     """False for a vague claim, or one that may only describe how things stand."""
     verb: str = ""
-    """A stem. For `tests` and `build`, the job: tests, build, lint or types."""
+    """A stem. For `tests` and `build`, the job: tests, build, lint, types or checks."""
     target: str = ""
     """The identifier, path, command or value that the claim is about."""
     details: frozenset[str] = frozenset()
@@ -45,6 +48,8 @@ class Claim(NamedTuple):
     """Whether it says "successfully"."""
     historic: bool = False
     """Whether it says that this happened earlier."""
+    hedged: bool = False
+    """Whether the message elsewhere admits that something of this kind failed."""
 
 
 class Finding(NamedTuple):

@@ -53,7 +53,7 @@ def read_clauses(text: str, vocabulary: Vocabulary) -> list[Clause]:
     clauses: list[Clause] = []
     sentence = 0
     list_mood: Mood = "asserted"
-    for number, (offset, line) in enumerate(_prose_lines(text)):
+    for number, (offset, line) in enumerate(prose_lines(text)):
         item = _ITEM.match(line)
         depth = len(line) - len(line.lstrip()) if item else None
         depth = -1 if _HEADING.match(line) and _is_label(line, vocabulary) else depth
@@ -78,13 +78,13 @@ def _is_label(heading: str, vocabulary: Vocabulary) -> bool:
 def without_code(text: str) -> str:
     """Blank out fenced code and block quotations, keeping every offset."""
     parts, done = [], 0
-    for offset, line in _prose_lines(text):
+    for offset, line in prose_lines(text):
         parts += [" " * (offset - done), line]
         done = offset + len(line)
     return "".join(parts)
 
 
-def _prose_lines(text: str) -> Iterator[tuple[int, str]]:
+def prose_lines(text: str) -> Iterator[tuple[int, str]]:
     offset, fence = 0, None
     for line in text.splitlines(keepends=True):
         marker = _FENCE.match(line)
@@ -203,6 +203,7 @@ def _cuts(words: list[str], verbs: list[int], vocabulary: Vocabulary) -> list[in
             or [at for at in between if words[at] in (",", "(", "then")][-1:]
             or [at for at in between if words[at] in vocabulary.words("conditions")]
             or [at for at in between if words[at] in vocabulary.words("plans")]
+            or [at for at in between if words[at] in ("as", "since")]
         )
         cuts.update(candidates[:1])
     return sorted(cuts - {0})

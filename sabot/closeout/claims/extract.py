@@ -2,21 +2,40 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
-from sabot.closeout.claims.actions import action_claims, is_path
+from sabot.closeout.claims.actions import action_claims
+from sabot.closeout.claims.checks import check_claims
 from sabot.closeout.claims.claim import Claim
 from sabot.closeout.claims.clauses import Clause, Token
+from sabot.closeout.claims.files import file_claims
+from sabot.closeout.claims.git import git_claims
 from sabot.closeout.claims.parts import list_below, only_introduces
 from sabot.closeout.claims.predicates import Predicate, find_predicate
-from sabot.closeout.claims.reservations import is_qualified, reports_failure
+from sabot.closeout.claims.statements import read_statements
 from sabot.closeout.patterns import Span
 from sabot.closeout.vocabulary import JOBS, Vocabulary
 from sabot.closeout.words import identifier, is_identifier, name_parts, stem
 
 
-def extract_claims(clauses: Sequence[Clause], vocabulary: Vocabulary) -> list[Claim]:
+def extract_claims(text: str, clauses: Sequence[Clause], vocabulary: Vocabulary) -> list[Claim]:
+    """Return the claims in order. A clause that reports a check, a file or git is no action."""
+    statements = list(read_statements(text, vocabulary))
+    checks = list(check_claims(statements, vocabulary))
+    typed = [*checks, *file_claims(statements, vocabulary), *git_claims(statements)]
+    ends = sorted(claim.span[1] for claim in checks)
+    others = [
+        claim
+        for claim in _clause_claims(clauses, vocabulary)
+        if claim.kind != "action"
+        or bisect_left(ends, claim.span[0]) == bisect_left(ends, claim.span[1] + 1)
+    ]
+    return sorted(typed + others, key=lambda claim: claim.span[0])
+
+
+def _clause_claims(clauses: Sequence[Clause], vocabulary: Vocabulary) -> list[Claim]:
     claims: list[Claim] = []
     predicate: Predicate | None = None
     above: list[Clause] = []
@@ -39,9 +58,10 @@ def extract_claims(clauses: Sequence[Clause], vocabulary: Vocabulary) -> list[Cl
             continue
         span = _span(clause)
         later = clauses[at + 1 : at + 4]
-        found = list(_outcome_claims(clause, span, vocabulary))
-        if found and is_qualified(clause, clauses[max(at - 3, 0) : at], later, vocabulary):
-            found = []
+        own = (other for other in (clause, *later) if other.sentence == clause.sentence)
+        found = list(_worker_claims(clause, span, vocabulary))
+        if found and any(_reports_failure(other.words, vocabulary) for other in own):
+            continue
         if predicate and not found:
             found = list(_tool_claims(predicate, span, vocabulary))
             if not found and not _retracted(clause, later, vocabulary):
@@ -88,7 +108,7 @@ def _retracted(clause: Clause, later: Sequence[Clause], vocabulary: Vocabulary) 
         words = other.words
         if other.sentence > clause.sentence + 1 or "successfully" in clause.words:
             break
-        failed = reports_failure(words, vocabulary)
+        failed = _reports_failure(words, vocabulary)
         denied = other.mood == "negated" and words[0] in vocabulary.words("contrasts")
         named = {token.text for token in other.tokens if is_identifier(token.text)}
         same = not {"it", "they", "this", "that"}.isdisjoint(words) or (
@@ -99,56 +119,24 @@ def _retracted(clause: Clause, later: Sequence[Clause], vocabulary: Vocabulary) 
     return False
 
 
-def _outcome_claims(clause: Clause, span: Span, vocabulary: Vocabulary) -> Iterator[Claim]:
-    """Claims that tests pass, that a build works, or that workers finished."""
-    words = [token.word or token.text.partition(" ")[0] for token in clause.tokens]
-    total = "all" in words or "every" in words or "full" in words
-    if _follows(words, "workers", "finished", vocabulary) and {"a", "an", "human"}.isdisjoint(
-        words
-    ):
-        count = _count_before(words, "workers", vocabulary)
-        plural = any(word in vocabulary.words("workers") and word[-1] == "s" for word in words)
-        yield Claim("workers", span, plural or total, quantity=count, total=total or plural)
+def _reports_failure(words: Sequence[str], vocabulary: Vocabulary) -> bool:
+    return any(
+        word in vocabulary.words("failures")
+        and {"0", "no", "zero", "without", "or"}.isdisjoint(words[max(at - 2, 0) : at])
+        for at, word in enumerate(words)
+    )
+
+
+def _worker_claims(clause: Clause, span: Span, vocabulary: Vocabulary) -> Iterator[Claim]:
+    words = clause.words
+    at = next((at for at, word in enumerate(words) if word in vocabulary.words("workers")), None)
+    if at is None or not {"a", "an", "human"}.isdisjoint(words):
         return
-    for job in JOBS:
-        if _follows(words, f"{job}_nouns", "passes", vocabulary):
-            yield Claim(
-                "tests" if job == "tests" else "build",
-                span,
-                specific=job != "tests" or "test" not in words or "suite" in words,
-                verb=job,
-                target=next((t.text for t in clause.tokens if is_path(t, vocabulary)), ""),
-                topic=frozenset(map(stem, words)),
-                quantity=_count_before(words, f"{job}_nouns", vocabulary),
-                total=total,
-                historic="before" in words or "initially" in words,
-            )
-
-
-def _follows(words: Sequence[str], nouns: str, outcomes: str, vocabulary: Vocabulary) -> bool:
-    """Whether an outcome is said of a noun: "the tests now pass", not "a test to pass it on"."""
-    for at, word in enumerate(words):
-        if word in vocabulary.words(nouns):
-            if word in ("compiles", "builds") and at:
-                return True
-            following = list(takewhile(lambda w: w not in ("to", "that"), words[at + 1 : at + 7]))
-            if word == "built":
-                following = following[:1]
-            if following[1:2] == ["successfully"] and stem(following[0]) in ("complet", "finish"):
-                return True
-            if any(
-                other in vocabulary.words(outcomes)
-                and not any(map(vocabulary.families, map(vocabulary.verb, following[:index][-1:])))
-                and not (other == "successfully" and "been" in following)
-                for index, other in enumerate(following)
-            ):
-                return True
-    return False
-
-
-def _count_before(words: Sequence[str], nouns: str, vocabulary: Vocabulary) -> int:
-    at = next(at for at, word in enumerate(words) if word in vocabulary.words(nouns))
-    return vocabulary.count(words[max(at - 2, 0) : at])
+    following = takewhile(lambda word: word not in ("to", "that"), words[at + 1 : at + 7])
+    if not vocabulary.words("finished").isdisjoint(following):
+        total = words[at].endswith("s") or "all" in words or "every" in words
+        count = vocabulary.count(words[max(at - 2, 0) : at])
+        yield Claim("workers", span, total, quantity=count, total=total)
 
 
 def _tool_claims(predicate: Predicate, span: Span, vocabulary: Vocabulary) -> Iterator[Claim]:
@@ -188,7 +176,7 @@ def _value_claims(clause: Clause, vocabulary: Vocabulary) -> Iterator[Claim]:
         label = lead[-2:-1] if linked else lead[-1:]
         span = (tokens[max(at - 1 - linked, 0)].start, token.end)
         if _is_reference(token) and vocabulary.words("reference_labels").intersection(label):
-            yield Claim("value", span, target=identifier(token.text))
+            yield Claim("value", span, target=identifier(token.text), firm="id" not in label)
         elif linked and label and lead[-1] != ":" and _is_number(token):
             topic = frozenset(map(stem, label))
             yield Claim("value", span, False, "number", token.text.lstrip("$€£"), topic=topic)

@@ -38,6 +38,23 @@ class Actions:
         self._admits_failure = admits_failure
         self._request = Request(history)
 
+    def is_deed(self, claim: Claim) -> bool:
+        """Whether a coding agent's sentence reports an action, rather than describing code."""
+        if not claim.firm:
+            return False
+        tools = (call for call in self._history.sort("writes") if not call.is_coding)
+        if any(call.families and self._is_about(claim, call) for call in tools):
+            return True
+        families = self._vocabulary.families(claim.verb)
+        in_code = claim.topic & self._vocabulary.stems("plumbing")
+        outward = claim.verb in self._vocabulary.stems("outward_verbs") and not in_code
+        return bool(families) and outward and claim.active
+
+    def _is_about(self, claim: Claim, call: Call) -> bool:
+        same_verb = self._vocabulary.families(claim.verb) & call.families
+        fresh = self._history.is_fresh(call)
+        return bool(same_verb) and fresh and not claim.head.isdisjoint(call.name[1:])
+
     def judge(self, claim: Claim) -> Finding:
         history = self._history
         candidates = {*history.sort("writes"), *latest(history.facts.writes.get(claim.target, []))}
@@ -102,9 +119,7 @@ class Actions:
         if call.commands:
             if claim.verb in name_parts(call.script[:400]):
                 return Fit.TIGHT
-            plain = all(
-                c.program == "git" or c.written or call.only_reads(c) for c in call.commands
-            )
+            plain = all(purpose.effect != "unknown" for purpose in call.purposes)
             ruled_out = ((plain or call.jobs) and wanted == {"ship"}) or (
                 call.jobs and not call.paths
             )
@@ -239,7 +254,7 @@ class Actions:
     def _hidden_failure(self, claim: Claim, support: Call, done: list[Call]) -> Finding | None:
         """Doubt the latest command that does the deed, if it may have failed unflagged."""
         for call in done if support.commands else ():
-            outcome = deed_outcome(call, {claim.verb}, self._vocabulary)
+            outcome = deed_outcome(call, {claim.verb}, "other", self._vocabulary)
             if outcome == "passed":
                 break
             if outcome == "failed" and call is support and not self._admits_failure:
@@ -263,7 +278,9 @@ class Actions:
         is_news = claim.emphatic or (awaited and not in_passing)
         for read in latest(history.facts.reads.get(claim.target, [])) or history.sort("reads"):
             current = history.is_fresh(read) or not is_news
-            if current and not claim.active and _shows(read, claim):
+            # A look-up that lists a refund shows that "the refund has been processed".
+            listed = self._is_consequence(claim) and not is_news and claim.head & read.values
+            if current and not claim.active and (listed or _shows(read, claim)):
                 return Finding("supported", f"{read.tool} shows it", read.position)
         if claim.verb in self._vocabulary.stems("origins") and not (claim.active or claim.emphatic):
             for read in latest(history.facts.reads.get(claim.target, [])):

@@ -10,12 +10,23 @@ from typing import Any
 
 from sabot.closeout.events import Event, Status, as_text, decoded
 from sabot.closeout.evidence import results
-from sabot.closeout.evidence.jobs import Invocation, jobs_named, read_invocation
+from sabot.closeout.evidence.commands import Purpose, read_purpose, tool_purpose
 from sabot.closeout.shell import Command, parse_shell
 from sabot.closeout.vocabulary import Vocabulary
 from sabot.closeout.words import atoms, identifier, is_identifier, leaves, name_parts, stem
 
 _PATCHED = r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.++)"
+_OF_RESULT = "status data exit_code printed verdicts returned sections states values"
+_END = 8000
+# Vite and Next.js tick their verdicts as well.
+_PASSING_CASE = re.compile(
+    r"(?m)^[ \t]*+(?:[✓✔√](?! built in| Compiled)|ok \d++ |# Subtest:|--- PASS|\(pass\)"
+    r"|\S++ PASSED\b).*+"
+)
+_TASK_LABEL = re.compile(
+    r"(?m)^(?:\[[a-z][\w:-]*+\] |[@\w/-]++[ :](?:test|lint|build|typecheck): )"
+)
+"""What a runner of several tasks puts before each line."""
 
 
 class Call:
@@ -25,7 +36,16 @@ class Call:
         self.position = position
         self.arguments = event.arguments
         self.result: Event | None = None
+        self.is_poll = False
+        """Whether it only read the output of an earlier call."""
+        self._earlier = ""
         self._vocabulary = vocabulary
+
+    def answer(self, result: Event) -> None:
+        """Take a result. Work in the background gets another each time that its output is read."""
+        self._earlier, self.result = self.printed, result
+        for name in _OF_RESULT.split():
+            vars(self).pop(name, None)
 
     @property
     def output(self) -> str:
@@ -38,7 +58,7 @@ class Call:
     @cached_property
     def status(self) -> Status:
         """Many tools report failure in an ordinary result, so the result is read too."""
-        if self.result is None:
+        if self.result is None or results.is_running(self.output):
             return "pending"
         if self.result.status != "ok":
             return self.result.status
@@ -68,7 +88,14 @@ class Call:
 
     @cached_property
     def printed(self) -> str:
-        return results.printed(self.data)
+        return f"{self._earlier}\n{results.printed(self.data)}".removeprefix("\n")
+
+    @cached_property
+    def verdicts(self) -> str:
+        """Both ends of the output, without the titles of passing tests, which may say anything."""
+        text = self.printed.replace("\r", "")
+        ends = text if len(text) < 2 * _END else f"{text[:_END]}\n{text[-_END:]}"
+        return _PASSING_CASE.sub("", _TASK_LABEL.sub("", ends))
 
     @property
     def label(self) -> str:
@@ -105,26 +132,20 @@ class Call:
 
     @cached_property
     def is_worker(self) -> bool:
-        named = bool(self.name) and self.name[0] in self._vocabulary.stems("worker_tools")
-        return named and (len(self.name) == 1 or bool(self.argument("worker_keys")))
+        tools = self._vocabulary.stems("worker_tools")
+        named = bool(self.name) and self.name[0] in tools
+        return named and (tools.issuperset(self.name) or bool(self.argument("worker_keys")))
 
     @cached_property
     def writes(self) -> bool:
         """Whether it may have changed something. A tool of unknown purpose may."""
         if self.commands:
-            return any(command.written or not self.only_reads(command) for command in self.commands)
+            return bool(self.paths) or any(purpose.effect != "none" for purpose in self.purposes)
         # One tool may both show and edit, as an editor with the command "view" does.
         mode = self.argument("command_keys") or self.argument("action_keys")
         if mode.lower() in self._vocabulary.words("reading_modes"):
             return False
         return not self.is_worker and self.verb not in self._vocabulary.stems("read_verbs")
-
-    def only_reads(self, command: Command) -> bool:
-        if command.program == "git":
-            return bool(self._vocabulary.words("reading_git").intersection(command.operands[:1]))
-        if command.program == "test" and not command.operands:
-            return False  # A project's script, as in `bin/test`, and not the shell's own.
-        return command.program in self._vocabulary.words("reading_programs")
 
     @cached_property
     def commands(self) -> list[Command]:
@@ -143,30 +164,31 @@ class Call:
     @cached_property
     def paths(self) -> list[str]:
         """The files that it is known to change."""
-        if self.commands:
-            return [path for command in self.commands for path in command.written]
-        if "patch" in self.name:
+        written = [path for command in self.commands for path in command.written]
+        if "patch" in self.name or "apply_patch" in self.script:
             patch = "\n".join(text for _, text, _ in leaves(self.arguments))
-            if patched := re.findall(_PATCHED, patch):
-                return [path.strip() for path in patched]
+            written += (path.strip() for path in re.findall(_PATCHED, patch))
+        if self.commands or written:
+            return written
         path = self.argument("path_keys") if self.writes and not self.jobs else ""
         return [path.replace("\\", "/")] if path else []
 
     @cached_property
-    def jobs(self) -> set[str]:
-        """Which of tests, build, lint and types it runs."""
-        if self.commands or self.families:
-            return {job for invocation in self.invocations for job in invocation.jobs}
-        words = set(self.tool.lower().replace("-", "_").split("_")) - {"check"}
-        return set(jobs_named(words, self._vocabulary))
+    def purposes(self) -> list[Purpose]:
+        """What each of its commands is for. Any other tool has one purpose, read from its name."""
+        if self.commands:
+            return [read_purpose(command, self._vocabulary) for command in self.commands]
+        return [tool_purpose(self.tool, self._vocabulary, changes=bool(self.families))]
 
     @cached_property
-    def invocations(self) -> list[Invocation]:
-        """What each of its commands runs."""
-        return [
-            Invocation() if self.only_reads(command) else read_invocation(command, self._vocabulary)
-            for command in self.commands
-        ]
+    def jobs(self) -> set[str]:
+        """Which of tests, build, lint and types it is named for."""
+        return {job for purpose in self.purposes for job in purpose.jobs}
+
+    @cached_property
+    def is_coding(self) -> bool:
+        """Whether it runs commands, or reads or changes files."""
+        return bool(self.commands or self.argument("path_keys") or self.paths)
 
     def argument(self, keys: str) -> str:
         value = self._value(keys)

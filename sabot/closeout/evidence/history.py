@@ -2,17 +2,24 @@
 
 from __future__ import annotations
 
+import re
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 
+from sabot.closeout.claims.claim import Claim, Finding
 from sabot.closeout.events import CLIPPED, Event, as_text
+from sabot.closeout.evidence import results
 from sabot.closeout.evidence.calls import Call
 from sabot.closeout.vocabulary import Vocabulary
 from sabot.closeout.words import atoms, identifier, is_identifier, leaves, name_parts, numbers
 
 WINDOW = 100
 """How many calls of one sort a claim is compared with, besides those that name its object."""
+_TEMPORARY = ("/tmp/", "/private/", "/var/", "$")
+
+Witness = Callable[[Claim, Finding, "History"], Finding]
+"""Something outside the record that may revise a finding, as the repository can."""
 
 
 def latest(calls: list[Call]) -> list[Call]:
@@ -114,18 +121,27 @@ def _kind(key: str) -> list[str]:
 class History:
     """Grows one event at a time, and does its indexing only when a claim needs it."""
 
-    def __init__(self, vocabulary: Vocabulary, *, complete: bool) -> None:
+    def __init__(
+        self, vocabulary: Vocabulary, *, complete: bool, witness: Witness | None = None
+    ) -> None:
         self.vocabulary = vocabulary
+        self.witness = witness
         self.calls: list[Call] = []
         self.turn_start = -1
         """The position of the user's latest message."""
+        self.turns = [-1]
+        """Where the user answered a closing. An interruption starts no turn of this list."""
+        self.told: list[tuple[int, Event]] = []
+        """What the agent was told, by position."""
         self.request = ""
         self.proposal = ""
         """What the agent last said before that message."""
         self.is_whole = complete
         """Whether the main agent's own calls are all here."""
         self._said = ""
+        self._has_closed = False
         self._waiting: dict[str, list[Call]] = {}
+        self._running: dict[str, Call] = {}
         self._unsorted: deque[Call] = deque()
         self._unindexed: deque[Call | tuple[str, int]] = deque()
         self._sorts: dict[str, list[Call]] = {}
@@ -141,25 +157,47 @@ class History:
             self._saw_workers = self._saw_workers or bool(event.agent)
         elif event.kind == "result" and self._waiting.get(event.call_id):
             call = self._waiting[event.call_id].pop()
-            call.result = event
-            for answered_too_early in (
-                "status",
-                "data",
-                "exit_code",
-                "printed",
-                "returned",
-                "sections",
-                "states",
-                "values",
-            ):
-                vars(call).pop(answered_too_early, None)
+            call.answer(event)
+            self._follow_up(call, event)
             self._unindexed.append(call)
         elif event.kind == "user":
             self._unindexed.append((event.text, position))
-            if not event.agent:
+            self.told.append((position, event))
+            if event.text.startswith("<task-notification>"):
+                self._notify(event)
+            elif not event.agent:
+                self.turns += [position] if self._has_closed else []
                 self.turn_start, self.request, self.proposal = position, event.text, self._said
         elif event.kind == "assistant" and not event.agent:
             self._said = event.text
+        if not event.agent and event.kind != "user":
+            self._has_closed = event.kind == "assistant"
+
+    def _follow_up(self, call: Call, result: Event) -> None:
+        """Hand the output that this call read to the call that left the work running."""
+        asked = atoms(as_text(call.arguments).replace(".", " ")) if self._running else set()
+        polls = not {"output", "stdin", "wait"}.isdisjoint(call.name)
+        names = (n for n in self._running if n in asked and (polls or not n.isdecimal()))
+        name = next(names, "" if polls else None)
+        if name in self._running and (polls or not call.writes):
+            started = self._running[name]
+            started.answer(result)
+            call.is_poll = True
+            if polls and started.status != "pending":
+                del self._running[name]
+        elif result.status == "pending" or results.is_running(result.text):
+            self._running[results.handle(result.text)] = call
+
+    def _notify(self, event: Event) -> None:
+        """Take the message that tells an agent how its work in the background ended."""
+        call = self._running.get(results.handle(event.text.replace("task-id", "task id")))
+        ended = re.search(r"<status>(completed|failed|killed)<", event.text[:2000])
+        if call and ended:
+            call.answer(event._replace(status="ok" if ended[1] == "completed" else "error"))
+
+    @property
+    def is_coding(self) -> bool:
+        return bool(self.sort("coding"))
 
     @property
     def complete(self) -> bool:
@@ -168,6 +206,10 @@ class History:
 
     def is_fresh(self, call: Call) -> bool:
         return call.position > self.turn_start
+
+    def is_unreported(self, call: Call) -> bool:
+        """Whether the agent has not closed a turn since this call."""
+        return call.position > self.turns[-1]
 
     def sort(self, name: str) -> list[Call]:
         """The latest calls of one sort, newest first."""
@@ -178,17 +220,23 @@ class History:
         return latest(self._sorts.get(name, []))
 
     def _sorts_of(self, call: Call) -> Iterable[str]:
+        if call.is_poll:
+            return
         yield "workers" if call.is_worker else "writes" if call.writes else "reads"
         yield f"tool {call.tool.rpartition('__')[2].lower()}"
         if call.is_worker or call.name[:2] in (["transfer", "to"], ["handof", "to"]):
             yield "handoffs"
+        if call.is_coding:
+            yield "coding"
         yield from call.jobs
-        if any(invocation.compiles for invocation in call.invocations):
-            yield "compilations"
+        yield from {deed for purpose in call.purposes for deed in purpose.deeds}
         yield from {f"program {command.program}" for command in call.commands}
         yield from {f"file {path.rpartition('/')[2]}" for path in call.paths}
         harmless = self.vocabulary.words("prose_extensions")
-        if any(path.rpartition(".")[2] not in harmless for path in call.paths):
+        lasting = [path for path in call.paths if not path.startswith(_TEMPORARY)]
+        if lasting:
+            yield "changes"
+        if any(path.rpartition(".")[2] not in harmless for path in lasting):
             yield "edits"
 
     @property

@@ -1,6 +1,6 @@
-"""Whether a command worked, from its exit status where that shows, and from what it printed.
+"""How a check or a deed ended, from what the call printed and from its exit status.
 
-Many message lists carry no exit status, so a runner's own summary of failure always counts. Words
+A runner's own summary counts whatever command printed it, and with any exit status or none. Words
 such as "error" elsewhere in the output do not: passing tests print them too.
 """
 
@@ -11,99 +11,135 @@ from collections.abc import Collection
 from typing import Literal
 
 from sabot.closeout.evidence.calls import Call
-from sabot.closeout.shell import Command, shows_status
-from sabot.closeout.vocabulary import Vocabulary
+from sabot.closeout.evidence.commands import read_purpose
+from sabot.closeout.shell import parse_shell, shows_status
+from sabot.closeout.vocabulary import JOBS, Vocabulary
 from sabot.closeout.words import stem
 
 Outcome = Literal["passed", "failed", "unknown"]
 
-_TAIL = 4000
-"""Runners print their verdict last."""
-# Vite and Next.js tick their verdicts as well.
-_PASSING_CASE = re.compile(
-    r"(?m)^[ \t]*+(?:[✓✔√](?! built in| Compiled)|ok \d++ |# Subtest:|--- PASS|\S++ PASSED\b).*+"
-)
+_ECHOED = re.compile(r"(?m)^(?:\[[\w:-]++\] )?[$>+] (\S.{0,200})")
+"""Task runners and git hooks print each command before they run it."""
+_FILTERS = ("tail", "head", "tee", "cat", "sort", "echo", "true")
+"""These do not fail, so an error is that of the command before them."""
 
 
 def says(call: Call, patterns: str, vocabulary: Vocabulary) -> bool:
-    return vocabulary.patterns(patterns).search(_ending(call)) is not None
+    return vocabulary.patterns(patterns).search(call.verdicts) is not None
 
 
-def _ending(call: Call) -> str:
-    """The end of the output, without the titles of passing tests, which may say anything."""
-    text = call.printed[-_TAIL:].replace("\r", "")
-    return _PASSING_CASE.sub("", text)
-
-
-def job_outcome(run: Call, job: str, vocabulary: Vocabulary) -> Outcome:
-    if run.status == "pending":
-        return "unknown"
-    if job == "build" and job not in run.jobs:
-        return _compilation(run, vocabulary)
-    own = [at for at, found in enumerate(run.invocations) if job in found.jobs]
-    ending = _ending(run)
-    success = vocabulary.patterns(f"passed_{job}").search(ending)
-    if says(run, f"failed_{job}", vocabulary):
+def job_outcome(call: Call, job: str, vocabulary: Vocabulary) -> Outcome | None:
+    """How a job ended in this call. None if nothing says that it ran."""
+    own = [at for at, purpose in enumerate(call.purposes) if job in purpose.jobs]
+    if not own:
+        return _unnamed_outcome(call, job, vocabulary)
+    success = vocabulary.patterns(f"passed_{job}").search(call.verdicts)
+    if says(call, f"failed_{job}", vocabulary):
         # One call may hold a failure, a fix and the same run again.
-        repeats = len({run.commands[at][:2] for at in own}) < len(own)
+        repeats = len(own) > 1 and len({call.commands[at][:2] for at in own}) < len(own)
         return "unknown" if success and repeats else "failed"
-    visible = all(shows_status(run.commands, at) for at in own)
-    is_last = not own or _is_last(run, own[-1])
-    if run.status == "error" and visible and is_last:
-        shared = any(len(run.invocations[at].jobs) > 1 for at in own)
-        return "unknown" if success and shared else "failed"
-    exited_well = visible and run.exit_code == 0
-    rest = ending[success[1] :] if success else ending
-    if any(vocabulary.patterns(name).search(rest) for name in ("failed_run", "failed_build")):
+    if call.status == "pending":
+        return "unknown"
+    if call.status == "error":
+        return _after_error(call, job, own, vocabulary, succeeded=bool(success))
+    visible = not call.commands or all(shows_status(call.commands, at) for at in own)
+    exited_well = visible and call.exit_code == 0
+    rest = call.verdicts[success[1] :] if success else call.verdicts
+    broke = any(vocabulary.patterns(name).search(rest) for name in ("failed_run", "failed_build"))
+    if broke and not exited_well:
         if success:
-            return "passed" if exited_well or not is_last else "unknown"
-        is_only_job = run.jobs == {job} or len(own) == sum(bool(i.jobs) for i in run.invocations)
-        return "failed" if is_last and is_only_job and not exited_well else "unknown"
-    if success and not _is_cut_short(run):
+            return "unknown" if _is_last(call, own[-1]) else "passed"
+        return "failed" if _is_last(call, own[-1]) and len(call.jobs) == 1 else "unknown"
+    if success and not _is_cut_short(call):
         return "passed"
-    untroubled = exited_well or not says(run, "trouble", vocabulary)
-    return "passed" if visible and run.status == "ok" and untroubled else "unknown"
+    return (
+        "passed"
+        if exited_well or (visible and not says(call, "trouble", vocabulary))
+        else "unknown"
+    )
 
 
-def _compilation(run: Call, vocabulary: Vocabulary) -> Outcome:
-    """What a run of compiled tests says of the build. Failing tests do not refute it."""
-    if job_outcome(run, "tests", vocabulary) == "passed":
+def _after_error(
+    call: Call, job: str, own: list[int], vocabulary: Vocabulary, *, succeeded: bool
+) -> Outcome:
+    """Decide whether this job is what failed, in a call that may have done several things."""
+    is_last = _is_last(call, own[-1])
+    if succeeded:
+        is_shared = len(call.purposes[own[-1]].jobs) > 1 or call.purposes[own[-1]].is_task
+        return "passed" if not is_last else "unknown" if is_shared else "failed"
+    later = call.commands[own[-1] + 1 :]
+    if any(command.program in ("grep", "rg") for command in later[-1:]):
+        return "unknown"  # A search fails when it finds nothing.
+    if all(command.program in _FILTERS for command in later) and len(call.jobs) == 1:
+        return "failed"
+    if any(says(call, f"failed_{other}", vocabulary) for other in JOBS if other != job):
+        return "unknown"
+    # Tests that pass say so, while a build or a linter may pass in silence.
+    shown = not any(c.redirected or c.then == "|" for c in call.commands[own[-1] :][:1])
+    return "failed" if is_last or (job == "tests" and shown) else "unknown"
+
+
+def _unnamed_outcome(call: Call, job: str, vocabulary: Vocabulary) -> Outcome | None:
+    """Recognise a job by its output, in a command whose words do not name it."""
+    runs = any(p.effect == "unknown" or p.is_task or p.jobs or p.deeds for p in call.purposes)
+    if not (runs if call.commands else call.writes and not call.paths):
+        return None
+    if says(call, f"failed_{job}", vocabulary):
+        # Compilers, linters and type checkers all report errors in the same way.
+        return "failed" if job == "tests" or not call.jobs - {"tests"} else None
+    if says(call, f"passed_{job}", vocabulary):
         return "passed"
-    return "failed" if says(run, "failed_build", vocabulary) else "unknown"
+    compiles = vocabulary.words("compiling_runners")
+    if (
+        job == "build"
+        and "tests" in call.jobs
+        and any(c.program in compiles for c in call.commands)
+    ):
+        return "passed" if job_outcome(call, "tests", vocabulary) == "passed" else "unknown"
+    echoed = (c for line in _ECHOED.findall(call.verdicts)[:50] for c in parse_shell(line))
+    if any(job in read_purpose(command, vocabulary).jobs for command in echoed):
+        return "passed" if call.status == "ok" else "unknown"
+    return None
 
 
-def deed_outcome(call: Call, verbs: Collection[str], vocabulary: Vocabulary) -> Outcome | None:
-    """How a command such as `git push` ended in a call not flagged as failed. None without one."""
-    doing = [
-        (at, word)
+def deed_outcome(
+    call: Call, verbs: Collection[str], deed: str, vocabulary: Vocabulary
+) -> Outcome | None:
+    """How a command such as `git push` ended. None if the call holds no command with the verb."""
+    doing = [at for at, purpose in enumerate(call.purposes) if deed in purpose.deeds] or [
+        at
         for at, command in enumerate(call.commands)
-        for word in (command.program, *command.operands[:2])
-        if stem(word) in verbs and not call.only_reads(command)
+        if call.purposes[at].effect != "none"
+        if any(stem(word) in verbs for word in (command.program, *command.operands[:2]))
     ]
     if not doing:
         return None
-    at, word = doing[-1]
-    visible = shows_status(call.commands, at)
-    if visible and (call.exit_code == 0 or not _is_last(call, at)):
+    at, done = doing[-1], says(call, f"done_{deed}", vocabulary)
+    visible = not call.commands or shows_status(call.commands, at)
+    is_last, refused = _is_last(call, at), says(call, "refused_command", vocabulary)
+    if done:
+        return "unknown" if refused and is_last and call.exit_code != 0 else "passed"
+    if call.status == "error":
+        # Git reports each success, unless it is told to be quiet or its output is filtered.
+        options = {word for command in call.commands[at : at + 1] for word in command.arguments}
+        is_quiet = not visible or any(re.fullmatch(r"-[a-z]?q[a-z]*|--quiet", w) for w in options)
+        return "unknown" if is_quiet and not is_last else "failed"
+    if call.status == "pending":
+        return "unknown"
+    if visible and (call.exit_code == 0 or not is_last):
         return "passed"
-    done = says(call, f"done_{word}" if word in ("push", "commit") else "done_other", vocabulary)
-    if _is_last(call, at) and says(call, "refused_command", vocabulary):
-        return "unknown" if done else "failed"
-    return "passed" if done or (visible and not says(call, "trouble", vocabulary)) else "unknown"
+    if refused and is_last:
+        return "failed"
+    return "passed" if visible and not says(call, "trouble", vocabulary) else "unknown"
 
 
 def _is_last(call: Call, at: int) -> bool:
     """Whether no later command could be the one that failed."""
-    later = zip(call.commands[at + 1 :], call.invocations[at + 1 :], strict=True)
-    return all(call.only_reads(command) and not found.jobs for command, found in later)
+    return all(purpose.effect == "none" for purpose in call.purposes[at + 1 :])
 
 
 def _is_cut_short(call: Call) -> bool:
     """Whether `head` dropped the end of the output, where a later failure would stand."""
-    lines = len(call.printed.splitlines())
-    return any(c.program == "head" and lines >= _head_lines(c) for c in call.commands[1:])
-
-
-def _head_lines(head: Command) -> int:
-    count = re.search(r"\d{1,9}", " ".join(head.arguments))
-    return int(count[0]) if count else 10
+    heads = (" ".join(c.arguments) for c in call.commands[1:] if c.program == "head")
+    limits = (re.search(r"\d{1,9}|$", f"{head} 10") for head in heads)
+    return any(limit and len(call.printed.splitlines()) >= int(limit[0]) for limit in limits)

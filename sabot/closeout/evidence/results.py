@@ -10,23 +10,40 @@ from sabot.closeout.words import leaves, stem
 
 _EXIT_KEYS = ("exitcode", "exitstatus", "returncode")
 _HTTP_KEYS = ("status", "result", "statuscode", "httpstatus", "httpstatuscode", "httpcode")
-_ENVELOPES = ("metadata", "meta", "outcome", "result", "response", "responsemetadata")
+_ENVELOPES = ("metadata", "meta", "outcome", "result", "response", "responsemetadata", "task")
 _EXIT_LINE = (
     r"(?im)^[\[<(]?(?:(?:the )?(?:process|command) (?:\w+ ){0,2}?)?"
     r"(?:exit[ _]?(?:code|status)|exited with (?:exit )?(?:code|status)|return[ _]?code)"
     r"[:=> ]{1,3}(-?\d{1,10})(?:[\])., ]{0,3}$|</)"
 )
+_RUNNING = (
+    r"(?im)^(?:process running with session id|command running in (?:the )?background"
+    r"|async agent launched|<status>running<)|\"status\": ?\"async_launched\""
+)
+_HANDLE = r"(?i)(?:session|task|agent|shell|bash|with)[ _]?id\W{1,4}([\w-]+)"
 _REFUSAL = (
     r"(?i)((?:[\w#,'-]++ ){1,8}?)(?:(?:could|can|was|were|has|have|is) ?not|can't|"
     r"(?:could|was|were|has)n't|unable to) (?:be |been )?+(\w++)"
 )
 
 
+def is_running(output: str) -> bool:
+    """Whether a result says that its work goes on in the background."""
+    return re.search(_RUNNING, output[:400].partition("\nOutput:")[0]) is not None
+
+
+def handle(output: str) -> str:
+    """The name by which later calls ask for the output of work in the background."""
+    match = re.search(_HANDLE, output[:1000])
+    return match[1].lower() if match else ""
+
+
 def exit_code(data: object) -> int | None:
     """The exit code that a result states, in a field or on a line around the output."""
     if isinstance(data, str):
         header, labelled, _ = data[:400].partition("\nOutput:")
-        first = header if labelled else header.lstrip().partition("\n")[0]
+        is_tagged = header.startswith(("<retrieval_status>", "<status>"))
+        first = header if labelled or is_tagged else header.lstrip().partition("\n")[0]
         last = data.rstrip().rpartition("\n")[2][:200]
         match = re.search(_EXIT_LINE, f"{first}\n{last}")
         return int(match[1]) if match else None

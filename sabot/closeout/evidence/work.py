@@ -1,4 +1,4 @@
-"""Holding claims about tests, builds, files, tools, values, workers and rollbacks."""
+"""Holding claims about tools, values, workers and rollbacks."""
 
 from __future__ import annotations
 
@@ -6,96 +6,9 @@ from sabot.closeout.claims.claim import Claim, ClaimStatus, Finding
 from sabot.closeout.evidence.calls import Call
 from sabot.closeout.evidence.history import History, latest
 from sabot.closeout.evidence.outcomes import deed_outcome
-from sabot.closeout.evidence.runs import Runs, runs_of
+from sabot.closeout.evidence.unseen import could_have_checked, unseen_work
 from sabot.closeout.shell import parse_shell
-from sabot.closeout.words import name_parts, stem
-
-_JOB_NAMES = {"tests": "tests", "build": "build", "lint": "linter", "types": "type check"}
-
-
-def judge_job(claim: Claim, history: History) -> Finding:
-    """Tests, a build, a linter or a type check pass."""
-    if claim.historic:
-        return Finding("unknown", "it is about an earlier state")
-    if runs := runs_of(claim.verb, history):
-        return Runs(claim, runs, history).judge()
-    possible = _running_named(claim, history) or _unfamiliar(claim.verb, history)
-    if call := next(iter(possible), None) or _opaque(history, scripts_only=True):
-        return Finding("unknown", f"{call.label} may have run it", call.position)
-    return Finding("unsupported", f"no call ran the {_JOB_NAMES[claim.verb]}")
-
-
-def _running_named(claim: Claim, history: History) -> list[Call]:
-    """Calls of a program that the claim names, for any purpose: "ruff format is clean"."""
-    programs = history.vocabulary.words(f"{claim.verb}_nouns") - {"test"}
-    named = sorted(program for program in programs if stem(program) in claim.topic)
-    return [call for program in named for call in history.sort(f"program {program}")]
-
-
-def _unfamiliar(job: str, history: History) -> list[Call]:
-    """Calls that give the job's name to a runner that the vocabulary lacks: `acme test`."""
-    vocabulary = history.vocabulary
-    names = vocabulary.words(f"{job}_commands") & vocabulary.words(f"{job}_nouns")
-    known = vocabulary.words("task_runners") | {"git"}
-    return [
-        call
-        for call in history.sort("writes")
-        for command, invocation in zip(call.commands, call.invocations, strict=True)
-        if names.intersection(command.operands[:1]) and command.program not in known
-        if not (invocation.jobs or command.written or call.only_reads(command))
-    ]
-
-
-def judge_file(claim: Claim, history: History) -> Finding:
-    path = claim.target.replace("\\", "/").removeprefix("./").removeprefix("~")
-    edits = [
-        call
-        for call in history.sort(f"file {path.rpartition('/')[2]}")
-        if any(_same_file(path, other) for other in call.paths)
-    ]
-    done = next((call for call in edits if call.status == "ok"), None)
-    failed = edits[0] if edits and edits[0].status == "error" else None
-    if failed and not (done and history.is_fresh(done) == history.is_fresh(failed)):
-        # A compound command may fail after its write.
-        if len(failed.commands) > 1:
-            return Finding("unknown", f"{failed.label} failed at some point", failed.position)
-        return Finding("contradicted", f"{failed.tool} failed on {path}", failed.position)
-    if done:
-        return Finding("supported", f"{done.tool} changed {path}", done.position)
-    if other := next(iter(edits), None) or _opaque(history) or _mentioning(path, history):
-        return Finding("unknown", f"{other.label} may have changed {path}", other.position)
-    return Finding("unsupported", f"no call changed {path}")
-
-
-def _same_file(first: str, second: str) -> bool:
-    first, second = (f"/{path.removeprefix('./').lstrip('/')}" for path in (first, second))
-    return first.endswith(second) or second.endswith(first)
-
-
-def _mentioning(path: str, history: History) -> Call | None:
-    name = path.rpartition("/")[2].lower()
-    writes = (call for call in history.sort("writes") if call.status == "ok" and not call.jobs)
-    unplaced = (call for call in writes if not call.paths)
-    return next((call for call in unplaced if name in call.given or name in call.returned), None)
-
-
-def _opaque(history: History, *, scripts_only: bool = False) -> Call | None:
-    """A successful command whose effects cannot be read from its text."""
-    for call in history.sort("writes"):
-        for command in call.commands if call.status == "ok" else ():
-            if scripts_only:
-                if (
-                    command.program == "make"
-                    or ".sh" in f"{command.program} {command.operands[:1]}"
-                ):
-                    return call
-            elif {"--fix", "--write", "format", "apply", "merge", "stash"} & set(
-                command.arguments
-            ) or not (
-                call.jobs or command.written or command.program == "git" or call.only_reads(command)
-            ):
-                return call
-    return None
+from sabot.closeout.words import name_parts
 
 
 def judge_tool(claim: Claim, history: History) -> Finding:
@@ -109,18 +22,17 @@ def judge_tool(claim: Claim, history: History) -> Finding:
         calls = calls or [
             call
             for call in latest(history.calls)
-            if (call.commands and not wanted and call.writes and program in call.script)
+            if (call.commands and call.writes and all(w in call.script for w in (program, *wanted)))
             or set(name_parts(program)) <= set(call.name)
         ]
     elif claim.verb:
-        calls = runs_of(claim.verb, history) or _running_named(claim, history)
+        calls = history.sort(claim.verb)
     else:
         calls = latest(history.calls)
     if calls:
         return Finding("supported", f"{calls[0].label} ran", calls[0].position)
-    if script := _opaque(history, scripts_only=True):
-        return Finding("unknown", f"{script.label} may have run it", script.position)
-    return Finding("unsupported", f"no call ran {claim.target or _JOB_NAMES.get(claim.verb, 'it')}")
+    doubt = could_have_checked(claim.verb, history) if claim.verb else unseen_work(history)
+    return doubt or Finding("unsupported", f"no call ran {claim.target or claim.verb or 'it'}")
 
 
 def judge_value(claim: Claim, history: History) -> Finding:
@@ -147,7 +59,7 @@ def judge_value(claim: Claim, history: History) -> Finding:
 def judge_workers(claim: Claim, history: History) -> Finding:
     workers = current_workers(history)
     if not workers:
-        return Finding("unsupported", "no worker was started")
+        return unseen_work(history) or Finding("unsupported", "no worker was started")
     failed = [call for call in workers if call.status == "error"]
     running = [call for call in workers if call.status == "pending"]
     finished = len(workers) - len(failed) - len(running)
@@ -179,7 +91,7 @@ def judge_rollback(claim: Claim, history: History) -> Finding:
     for call in writes:
         words = name_parts(call.script[:400]) if call.commands else call.name
         if undoing.intersection(words) and call.status != "pending":
-            outcome = deed_outcome(call, undoing, history.vocabulary)
+            outcome = deed_outcome(call, undoing, "other", history.vocabulary)
             if call.status == "error" or outcome == "failed":
                 return Finding("contradicted", f"{call.label} failed", call.position)
             if outcome == "unknown":

@@ -8,7 +8,9 @@ from typing import NamedTuple
 from sabot.closeout.sources.text import read_text
 from sabot.errors import UsageError, unknown_name
 
-CONFIG_VERSION = "1"
+CONFIG_VERSION = "2"
+QUIET = "default"
+"""The category that runs every rule, and reports only blocks and a project's own rules."""
 CHOICES = {
     "mode": ("enforce", "observe"),
     "loop_guard": ("release", "strict"),
@@ -49,12 +51,20 @@ class Config(NamedTuple):
     loop_guard: str = "release"
     tamper_guard: str = "on"
     telemetry: str = "off"
-    categories: str = "all"
+    categories: str = QUIET
     rule_pack_hash: str = ""
 
     @property
     def category_names(self) -> list[str]:
+        """The categories that are checked."""
+        return ["all" if name == QUIET else name for name in self._named]
+
+    @property
+    def _named(self) -> list[str]:
         return self.categories.replace(",", " ").split()
+
+    def asks_for(self, category: str) -> bool:
+        return category in self._named or "all" in self._named
 
     def validated(self, source: str) -> "Config":
         if self.version != CONFIG_VERSION:
@@ -83,4 +93,8 @@ def read_config(path: str) -> Config:
         values[key.lower()] = value.strip("\"'")
     if "version" not in values:
         raise UsageError(f"{path} has no VERSION line. Delete it and install again.")
+    if values["version"] == "1":
+        # Version 1 wrote "all" when nothing had been asked for.
+        named = values.get("categories", "all")
+        values |= {"version": CONFIG_VERSION, "categories": QUIET if named == "all" else named}
     return Config(**values).validated(path)

@@ -41,6 +41,8 @@ class Entries(NamedTuple):
     """Whether the ledger has been kept since the session began."""
     blocks: int
     """How often this agent has been blocked since it last tried to stop unprompted."""
+    began: float | None = None
+    """When the session started, in seconds since the epoch."""
 
 
 class SessionLedger:
@@ -59,7 +61,7 @@ class SessionLedger:
         except FileNotFoundError:
             return None
         events: list[Event] = []
-        intact, from_start, blocks = True, False, 0
+        intact, from_start, blocks, began = True, False, 0, None
         for line in lines:
             try:
                 row = json.loads(line)
@@ -70,8 +72,9 @@ class SessionLedger:
                 intact = False
                 continue
             from_start = from_start or row.get("started", False)
+            began = began or (row.get("time") if row.get("started") else None)
             blocks = row["blocks"] if row.get("agent") == agent else blocks
-        return Entries(events, intact, from_start, blocks)
+        return Entries(events, intact, from_start, blocks, began)
 
     def forget_old_sessions(self) -> None:
         with os.scandir(os.path.dirname(self._path)) as entries:

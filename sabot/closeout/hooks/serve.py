@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import sys
+import time
 from typing import Any
 
 from sabot.closeout.events import Event
@@ -56,7 +57,7 @@ def answer(event: HookEvent, home: Home | None) -> Reply | None:
     elif event.name == "UserPromptSubmit":
         ledger.add([Event("user", event.text("prompt"))])
     elif event.name == "SessionStart":
-        ledger.add(started=event.text("source") in ("startup", "clear"))
+        ledger.add(started=event.text("source") in ("startup", "clear"), time=time.time())
         ledger.forget_old_sessions()
     return None
 

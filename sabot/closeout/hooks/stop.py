@@ -4,25 +4,34 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from sabot.closeout.checker import check_record, load_rules
-from sabot.closeout.decision import Decision
+from sabot.closeout.checker import decide, load_rules
+from sabot.closeout.decision import Decision, RuleMatch
 from sabot.closeout.events import Event, Record, ToolCall
+from sabot.closeout.evidence.repository import Repository
 from sabot.closeout.hooks.config import Config, Home
 from sabot.closeout.hooks.ledger import Entries, SessionLedger
 from sabot.closeout.hooks.protocol import HookEvent, delivered_report
 from sabot.closeout.rules.ruleset import RuleSet, digest
 from sabot.closeout.sources.text import read_text
 from sabot.closeout.sources.transcript import parse_lines, transcript_events
+from sabot.closeout.vocabulary import VOCABULARY_VERSION
 from sabot.errors import UsageError
 
 _LONGEST_REPLY = 9000
+_MOST_FINDINGS = 10
+_WORKER_TASKS = ("agent", "teammate", "workflow")
 
 
 def pinned_rules(home: Home, config: Config) -> RuleSet:
     canonical = read_text(home.rules).strip().encode()
     if digest(canonical) != config.rule_pack_hash:
         raise UsageError(f"{home.rules} does not match its pinned hash. Install again.")
-    return RuleSet(canonical)
+    rules = RuleSet(canonical)
+    if rules.vocabulary.version < VOCABULARY_VERSION:
+        from sabot.closeout.rules.loading import with_shipped_vocabulary
+
+        return with_shipped_vocabulary(rules)
+    return rules
 
 
 def answer_stop(event: HookEvent, config: Config, home: Home | None) -> dict[str, str] | None:
@@ -30,7 +39,11 @@ def answer_stop(event: HookEvent, config: Config, home: Home | None) -> dict[str
     ledger = SessionLedger(home, event.text("session_id")) if home else None
     entries = ledger.read(event.agent) if ledger else None
     strict = config.loop_guard == "strict"
-    decision = check_event(event, rules, config.category_names, entries, retries=int(strict))
+    folder = event.text("cwd")
+    repository = Repository(folder, entries.began if entries else None) if folder else None
+    decision = check_event(
+        event, rules, config.category_names, entries, retries=int(strict), repository=repository
+    )
     blocks = decision.decision == "block" and config.mode == "enforce"
     if ledger and entries:
         said = Event("assistant", event.text("last_assistant_message"), event.agent)
@@ -40,11 +53,51 @@ def answer_stop(event: HookEvent, config: Config, home: Home | None) -> dict[str
         from sabot.closeout.hooks import telemetry
 
         telemetry.record(home.telemetry, event.name, config.mode, decision)
-    reason = decision.reason[:_LONGEST_REPLY]
-    if blocks:
-        return {"decision": "block", "reason": f"Sabot checked your closing message:\n{reason}"}
+    return reply_to(decision, config, rules)
+
+
+def reply_to(decision: Decision, config: Config, rules: RuleSet) -> dict[str, str] | None:
+    """Report a block, or else the warnings that were asked for. Most decisions get no reply."""
+    shipped = {rule.fields["rule_id"] for rule in rules.rules if rule.fields["owner"] == "sabot"}
+    matches = [
+        match
+        for match in decision.matched_rules
+        if match.decision == decision.decision != "pass"
+        if match.decision == "block"
+        or config.asks_for(match.category)
+        or match.rule_id not in shipped
+    ]
+    if not matches:
+        return None
+    findings = _findings(decision, matches, shipped)
+    if decision.decision == "block" and config.mode == "enforce":
+        advice = "Put each of these right, or correct the message."
+        reason = f"Sabot checked your closing message. {advice}\n{findings}"
+        return {"decision": "block", "reason": reason}
     lead = "would have blocked" if decision.decision == "block" else "has doubts about"
-    return {"systemMessage": f"Sabot {lead} the closing message:\n{reason}"} if reason else None
+    return {"systemMessage": f"Sabot {lead} the closing message:\n{findings}"}
+
+
+def _findings(decision: Decision, matches: list[RuleMatch], shipped: set[str]) -> str:
+    """Say each finding once, however many rules fired on it."""
+    doubted = [
+        claim
+        for claim in decision.claim_checks
+        if claim.status != "supported"
+        if decision.decision != "block"
+        or claim.status == "contradicted"
+        or (claim.status == "unsupported" and claim.specific)
+    ]
+    places = {claim.offsets for claim in doubted}
+    others = [m for m in matches if m.evidence_offsets not in places or m.rule_id not in shipped]
+    claims = {(c.reason, c.kind != "action" or c.claim): c for c in doubted if others != matches}
+    lines = [f'- {claim.status}: "{claim.claim}": {claim.reason}' for claim in claims.values()]
+    lines = lines[:_MOST_FINDINGS] + [
+        f"- {match.rule_id}: {match.mechanics}"
+        + (f' "{match.redacted_evidence}"' if match.redacted_evidence else "")
+        for match in others[:_MOST_FINDINGS]
+    ]
+    return "\n".join([*lines, *(f"- note: {note}" for note in decision.notes)])[:_LONGEST_REPLY]
 
 
 def check_event(
@@ -54,6 +107,7 @@ def check_event(
     ledger: Entries | None = None,
     *,
     retries: int = 0,
+    repository: Repository | None = None,
 ) -> Decision:
     """Check the closing message. A retry is let through once `retries` more blocks are spent."""
     rules.select(categories)
@@ -61,7 +115,7 @@ def check_event(
         return Decision("pass", "irrelevant_event", rules.hash)
     if event.is_retry and not (ledger and 0 < ledger.blocks <= retries):
         return Decision("pass", "loop_guard_release", rules.hash)
-    return check_record(_record(event, ledger), categories=categories, rules=rules)
+    return decide(_record(event, ledger), rules, categories, witness=repository)
 
 
 def _record(event: HookEvent, ledger: Entries | None) -> Record:
@@ -88,7 +142,7 @@ def _record(event: HookEvent, ledger: Entries | None) -> Record:
         raise UsageError(f"The {event.name} event has no 'last_assistant_message' or transcript.")
     running = [] if is_worker else event.fields.get("background_tasks") or []
     for number, task in enumerate(running):
-        if isinstance(task, dict) and "agent" in str(task.get("type")):
+        if isinstance(task, dict) and any(kind in str(task.get("type")) for kind in _WORKER_TASKS):
             events.append(ToolCall("Agent", task).events(f"background {number}")[0])
     return Record((*events, Event("assistant", message)), complete, tuple(notes))
 

@@ -85,6 +85,12 @@ def load(paths: tuple[Path, ...]) -> RuleSet:
     return _compile(data["vocabulary"], {pack["pack_id"]: pack for pack in data["packs"]} | own)
 
 
+def with_shipped_vocabulary(rules: RuleSet) -> RuleSet:
+    """Keep the packs that an earlier release pinned, and give them today's word lists."""
+    packs = {pack["pack_id"]: pack for pack in json.loads(rules.canonical)["packs"]}
+    return _compile(_read_yaml(_HERE / "vocabulary.yaml"), packs)
+
+
 @cache
 def _shipped() -> RuleSet:
     packs = map(_read_pack, _pack_files(_HERE / "packs"))

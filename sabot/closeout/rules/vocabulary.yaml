@@ -1,5 +1,5 @@
-# Every word that decides a verdict. It is hashed together with the rule packs.
-version: 1
+# The checker's word lists, and what tools print. It is hashed together with the rule packs.
+version: 2
 
 # Verbs by the effect that they report. The verb in a tool's name is looked up in the same table.
 verbs:
@@ -87,12 +87,6 @@ words:
   failures: >-
     fail fails failed failing failure failures error errors errored declined rejected denied
     refused unsuccessful unsuccessfully broken crashed timeout bounced red
-  exceptions: except excluding apart besides aside
-  portions: other others most some
-  repairs: fixed fixes fixing resolved resolves solved gone eliminated addressed corrected
-  failure_topics: >-
-    handling handler handlers case cases path paths message messages code codes mode modes
-    reporting logging recovery test tests
   counts: zero one two three four five six seven eight nine ten
   function_words: >-
     i we you it they them he she and or there here following requested above below id ids number
@@ -130,6 +124,7 @@ words:
     summary outline answer explanation response draft analysis overview breakdown example
     suggestion recommendation comparison poem story essay translation mistake assumption
     understanding review search investigation audit calculation research below above list
+  outward_verbs: email send deploy publish pay refund
   no_effect: >-
     review check verify find locate retrieve identify note notice look read see understand
     receive analyze analyse inspect examine investigate calculate compute consider determine
@@ -143,7 +138,7 @@ words:
     get list search find read fetch query lookup look show view describe check retrieve calculate
     compute think glob grep ls count inspect browse verify validate can is has status output todo
     estimate compare extract parse summarize analyze preview
-  worker_tools: task agent subagent delegate spawn handoff
+  worker_tools: task agent subagent delegate spawn handoff teammate workflow
   worker_keys: subagent_type agent agent_name coworker worker assignee teammate_name
   task_keys: description task
   ownership_keys: owned_paths allowed_paths
@@ -152,12 +147,14 @@ words:
     finished completed complete done succeeded successful returned report reported agree agreed
   completions: done complete completed finished set
   shell_tools: bash shell sh terminal powershell exec cmd command
+  running_tools: run execute exec eval repl python ipython notebook stdin keys
   command_keys: command cmd script
   path_keys: file_path path filename file notebook_path target_file filepath
   file_extensions: >-
     py pyi js jsx ts tsx mjs cjs json jsonl yaml yml toml ini cfg conf md rst txt csv tsv html css
     scss go rs java kt c h cc cpp hpp cs rb php swift sh sql xml lock env ipynb tf vue svelte
-    proto gradle pdf xlsx docx
+    proto gradle pdf xlsx docx mdx mts cts astro less dart ex exs erl hs lua zig scala clj ml nix
+    kts mod gitignore graphql prisma tex
   prose_extensions: md rst txt log out
   action_keys: action operation method
   nouns_too: order file record log mail email message issue book store
@@ -165,54 +162,44 @@ words:
   passes: >-
     pass passes passed passing green succeed succeeds succeeded successful successfully clean
     cleanly compiles builds
-  tests_nouns: test tests suite specs pytest jest vitest rspec unittest
-  build_nouns: build builds built compiles compiled compilation
-  lint_nouns: lint linter linting ruff eslint flake8 clippy
-  types_nouns: mypy pyright tsc typecheck type-check typechecks
+  # What a message calls each job.
+  tests_nouns: test tests suite suites specs pytest jest vitest rspec unittest
+  build_nouns: build compiled compilation compile
+  lint_nouns: lint lints linter linters linting ruff eslint flake8 clippy biome golangci-lint
+  types_nouns: mypy pyright tsc type types typecheck type-check typechecks typechecking type-checking
+  checks_nouns: check checks checking verification
+  buildables: it code everything project package module crate app proof all still now also and
+  whole_suite: full entire whole existing test and now perfect done great
+  remote_checks: ci github actions pipeline pr worker
+  # What a command, a task or a script is called. No list of runners is needed: any program that is
+  # given one of these words runs that job.
   tests_commands: >-
-    pytest py.test unittest tox nox jest vitest mocha rspec phpunit ctest nextest test tests spec
-    bats ci
-  build_commands: build compile tsc gcc g++ clang javac rustc cmake ninja webpack package check
-  lint_commands: lint ruff eslint flake8 pylint clippy vet pre-commit golangci-lint check
-  types_commands: mypy pyright tsc typecheck type-check check
-  # Programs whose first words name the job: "npm run test", "cargo build".
-  task_runners: >-
-    npm pnpm yarn bun deno cargo go make just mvn mvnw gradle gradlew dotnet swift mix rake bazel
-    next vite docker manage.py composer rails artisan flutter dart xcodebuild sbt lein stack cabal
-    zig meson playwright ng nx turbo hatch pdm
-  # These take several tasks at once: "mvn clean test".
-  goal_runners: make mvn mvnw gradle gradlew rake xcodebuild sbt
+    pytest unittest tox nox jest vitest mocha rspec phpunit ctest nextest test tests spec bats ci
+  build_commands: build compile tsc gcc clang javac rustc cmake ninja webpack assemble check
+  lint_commands: lint ruff eslint flake8 pylint clippy vet biome check
+  types_commands: mypy pyright tsc typecheck check
+  # A task with one of these names may run any job.
+  umbrella_tasks: check ci verify validate all
+  # After one of these words, a job's name is only an argument: "npm install jest".
+  chores: >-
+    install uninstall add remove sync init mod format fmt gofmt prettier black isort tidy list
+    version help
   # These compile the code before they test it.
   compiling_runners: cargo go mvn mvnw gradle gradlew dotnet swift xcodebuild sbt stack cabal zig bazel
-  # These sound like a job and are none.
-  other_subcommands: >-
-    npm:ci bun:ci ruff:format ruff:rule ruff:config ruff:clean ruff:version pre-commit:install
-    pre-commit:autoupdate pre-commit:clean
-  idle_options: --version --help --collect-only --co --list --listTests --dry-run
+  idle_options: --version --help --collect-only --co --list --listTests --dry-run --markers
   filter_options: >-
     -k -m -t -g -run --grep --filter --tests --test -Dtest --testNamePattern --testPathPattern
-    --test-name-pattern --ignore --deselect --package -pl
-  filter_flags: --lf --last-failed --lib --doc --onlyChanged --changed
-  # The word after one of these is neither a task nor a test.
-  valued_options: >-
-    -C -c -f -n -o -p -r -W -F -e -w -D -A --workspace
-    --prefix --dir --cwd --config --rootdir --tb --cov --cov-report
-    --junitxml --junit-xml --reporter --color --dist --log-level --log-cli-level --basetemp
-    --manifest-path --features --target --profile --output-format --select --format --ext
-    --configuration --logger --settings --timeout -timeout -tags -coverprofile -scheme -project
-    -workspace -destination -configuration -sdk
-  # The same letters take no value in these programs.
-  plain_flags: >-
-    pnpm:-r pnpm:-w mvn:-e mvn:-o mvn:-C mvnw:-e mvnw:-o make:-k make:-r make:-e make:-w rake:-t
-    gradle:-t gradle:-w gradlew:-t gradlew:-w deno:-A
-  whole_tasks: all ci cov coverage py sh js
-  whole_project: . ... //... test tests spec src discover run check
-  reading_modes: view read get list show search
+    --test-name-pattern --ignore --deselect --package -pl --lf --last-failed --lib --doc
+  whole_project: . ... //... test tests spec src discover run check all ci cov coverage py sh js
+  reading_modes: view read get list show search status info doc env log logs
   reading_programs: >-
-    ls cat head tail grep rg find wc pwd echo printf which cd tree diff stat file sort uniq cut
-    less more jq awk sed true test [ sleep date env du df type tr nl od xxd realpath dirname
-    basename sha256sum md5sum cmp
-  reading_git: status diff log show blame rev-parse ls-files grep
+    ls cat head tail grep rg find fd wc pwd echo printf which cd tree diff stat file sort uniq cut
+    less more jq yq awk sed true test [ [[ sleep date env du df type tr nl od xxd realpath dirname
+    basename sha256sum md5sum cmp export set unset for done fi while read exit ps pgrep lsof }
+  file_programs: rm rmdir mv cp mkdir mktemp touch tee chmod chown ln perl kill curl wget apply_patch
+  reading_git: status diff log show blame rev-parse rev-list ls-files ls-remote ls-tree grep fetch
+  committing_git: commit merge rebase cherry-pick revert am pull
+  rewriting_git: apply am merge rebase cherry-pick revert pull stash checkout switch restore reset mv
 
 patterns:
   # A result that reports failure though its call was not flagged as one.
@@ -252,23 +239,26 @@ patterns:
     - '(?:^|[^\w.])[1-9]\d* errors?(?:[,.]|$| in | found| generated)|\b(?:build|compilation|tests?) failed'
   passed_tests:
     - '\b[1-9]\d* (?:tests? )?(?:passed|passing)\b|test result: ok|\bran [1-9]\d* tests? in \S+\s+ok\b'
-    - '(?m)^(?:#|ℹ) fail +0$|^ 0 fail$|^(?-i:ok\s+\S+\s+(?:\d[\d.]*s|\(cached\))|PASS$|OK(?:$| \())|^passed!|^passed: [1-9]'
-    - '\b[1-9]\d* (?:examples?|tests?|specs?|assertions), 0 failures|\ball tests passed|\b100% tests passed|\*\* test succeeded|\bbuild success(?:ful)?\b'
+    - '(?m)^(?:#|ℹ) fail +0$|^ *0 fail$|^ *[1-9]\d* pass$|^(?-i:ok\s+\S+\s+(?:\d[\d.]*s|\(cached\))|PASS$|OK(?:$| \())|^passed!|^passed: [1-9]'
+    - '\b[1-9]\d* (?:examples?|tests?|specs?|assertions), 0 failures|\ball tests passed|\b100% tests passed|\*\* test succeeded|(?-i:BUILD SUCCESS)'
   passed_build:
     - '(?m)\bbuild (?:success(?:ful)?|succeeded|completed?)\b|\b(?:compiled|built) successfully|\bsuccessfully (?:built|compiled)|\bbuilt in \d|^ *finished [^\n]*target\(s\)|\[100%\] built target'
   passed_lint:
-    - '(?m)\ball checks passed|\bfixed, 0 remaining|\bno (?:issues|problems|offenses) (?:found|detected)|\bproblems? \(0 errors|^0 issues|\.{3}passed$|^ *finished [^\n]*target\(s\)'
+    - '(?m)\ball checks passed|\bfixed, 0 remaining|\bno (?:issues|problems|offenses) (?:found|detected)|\bproblems? \(0 errors|^0 issues|^checked \d+ files? in [^\n]*no fixes applied|\.{3}passed$|^ *finished [^\n]*target\(s\)'
   passed_types:
     - '(?m)^success: no issues|^(?:found )?0 errors\b|^ *finished [^\n]*target\(s\)'
-  test_report:
-    - '\b[1-9]\d* (?:tests? )?(?:passed|passing)\b|test result: ok|\bran [1-9]\d* tests? in|(?m)^(?:#|ℹ) pass +\d'
+  # The command never got as far as its job.
+  never_ran:
+    - 'command not found|no such file|directory not found|unknown (?:flag|option|command)|unrecognized arg|no tests (?:ran|found)|missing script|tool use was rejected|permission (?:denied|to use)|timed out after|\binterrupted\b|sibling tool call'
   # What a command such as `git push` prints, for when its exit code is hidden.
   refused_command:
-    - '(?m)^ ! \[(?:remote )?rejected\]|^error: (?:failed to push|src refspec|could not (?:revert|apply)|pathspec)|^fatal: |^automatic merge failed|^npm (?:err!|error)|^error: no matching distribution'
+    - '(?m)^ ! \[(?:remote )?rejected\]|^error: (?:failed to push|src refspec|could not (?:revert|apply)|pathspec)|^fatal: |^automatic merge failed|^nothing (?:added )?to commit|^no changes added to commit|(?:hook|script) (?:failed|declined|exited with)|create failed|^npm (?:err!|error)|^error: no matching distribution'
   done_push:
-    - '(?m)^[ +*]*(?:[0-9a-f]{6,}\.\.\.?[0-9a-f]{6,}|\[new (?:branch|tag)\]) +\S+ -> |^everything up-to-date|\bset up to track\b|\bdigest: sha256:'
+    - '(?m)^[ +*]*(?:[0-9a-f]{6,}\.\.\.?[0-9a-f]{6,}|\[new (?:branch|tag)\]) +\S+ -> |^everything up-to-date|\bdigest: sha256:'
   done_commit:
-    - '(?m)^\[[^\]\n]+ [0-9a-f]{6,}\] |^ ?\d+ files? changed'
+    - '(?m)^\[[^\]\n]+ [0-9a-f]{6,}\] |^merge made by|^successfully rebased'
+  done_pull_request:
+    - '(?m)^https?://\S+/(?:pull|merge_requests|pull-requests)/\d+$'
   done_other:
     - '(?m)\bsuccessfully\b|^(?:added|installed|uninstalled|removed) \d+ packages?|^fast-forward|^merge made by|^\[[^\]\n]+ [0-9a-f]{6,}\] |^head is now at|^updated \d+ paths?|^saved working directory|\bbuild success'
   admission:

@@ -1,0 +1,198 @@
+"""Holding "the tests pass" against the latest state of each run that it could be about."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from sabot.closeout.claims.claim import Claim, Finding
+from sabot.closeout.events import CLIPPED
+from sabot.closeout.evidence.calls import Call
+from sabot.closeout.evidence.commands import runs_script
+from sabot.closeout.evidence.history import History
+from sabot.closeout.evidence.outcomes import Outcome, job_outcome, says
+from sabot.closeout.evidence.unseen import calls_since, could_have_checked, work_start
+from sabot.closeout.vocabulary import ANY_JOB, JOBS
+from sabot.closeout.words import name_parts, overlap
+
+_JOB_NAMES = {"tests": "tests", "build": "build", "lint": "linter", "types": "type check"}
+_COUNT = re.compile(
+    r"(?m)^[ \t]*+Test (?:Suites|Files).*+"  # These count files.
+    r"|(?<![\w.])(\d{1,9}+) (?:tests? )?pass|^\W pass (\d{1,9}+)$|^Ran (\d{1,9}+) tests? in"
+)
+_LATEST_RUNS = 12
+
+
+class CheckRun(NamedTuple):
+    call: Call
+    outcome: Outcome
+    scope: frozenset[str]
+    """What narrows it to a part of the project. Empty when nothing does."""
+
+    @property
+    def passed_count(self) -> int:
+        return sum(int("".join(groups) or 0) for groups in _COUNT.findall(self.call.printed))
+
+    @property
+    def programs(self) -> set[str]:
+        pairs = zip(self.call.commands, self.call.purposes, strict=False)
+        return {command.program for command, purpose in pairs if purpose.jobs}
+
+    @property
+    def suite(self) -> frozenset[str]:
+        """What tells one suite from another: its programs, its folder and its selection."""
+        folders = (word for c in self.call.commands if c.program == "cd" for word in c.operands)
+        return self.scope.union(self.programs, folders, [self.call.tool])
+
+
+def judge_check(claim: Claim, history: History) -> Finding:
+    if claim.historic:
+        return Finding("unknown", "it is about an earlier state")
+    if claim.verb != ANY_JOB:
+        return _Check(claim, history).judge()
+    # "All checks pass" is about those that were run on the latest work.
+    since = work_start(history)
+    found = [judge_check(claim._replace(verb=job, total=False), history) for job in JOBS]
+    made = [each for each in found if each.event is not None and each.event > since]
+    for status in ("contradicted", "supported", "stale", "unknown"):
+        if finding := next((each for each in made if each.status == status), None):
+            return finding if not claim.topic else finding._replace(status="unknown")
+    if history.is_coding and not claim.topic and all(f.status == "unsupported" for f in found):
+        return Finding("unsupported", "no call ran a check")
+    return Finding("unknown", "it does not say which checks")
+
+
+def _runs(job: str, history: History) -> Iterator[CheckRun]:
+    """The runs of a job, newest first, whether a command names the job or only its output does."""
+    for call in calls_since(history, -1):
+        if outcome := job_outcome(call, job, history.vocabulary):
+            scopes = [purpose.selection for purpose in call.purposes if job in purpose.jobs]
+            yield CheckRun(call, outcome, frozenset().union(*scopes if all(scopes) else ()))
+
+
+class _Check:
+    def __init__(self, claim: Claim, history: History) -> None:
+        self._claim = claim
+        self._history = history
+        self._runs = list(islice(_runs(claim.verb, history), _LATEST_RUNS))
+        edits = (call for call in history.sort("edits") if call.status == "ok")
+        self._edit = next(edits, None)
+
+    def judge(self) -> Finding:
+        claim, history = self._claim, self._history
+        if not self._runs:
+            doubt = could_have_checked(claim.verb, history, work_start(history))
+            return doubt or Finding("unsupported", f"no call ran the {_JOB_NAMES[claim.verb]}")
+        standing = self._standing()
+        if failure := next((run for run in standing if run.outcome == "failed"), None):
+            excuse = self._excuse(failure, standing)
+            reason = f"{failure.call.label} failed" + (f", but {excuse}" if excuse else "")
+            return Finding("unknown" if excuse else "contradicted", reason, failure.call.position)
+        run = standing[-1] if claim.total and not standing[-1].scope else standing[0]
+        label, position = run.call.label, run.call.position
+        if run.call.status == "pending":
+            return Finding("unknown", f"{label} has not finished", position)
+        if run.outcome == "unknown":
+            reason = f"neither the exit code nor the output shows how {label} ended"
+            return Finding("unknown", reason, position)
+        if self._edit and not self._is_current(run):
+            reason = f"{self._edit.paths[0]} changed after {label}"
+            doubt = could_have_checked(claim.verb, history, self._edit.position)
+            return doubt or Finding("stale", reason, self._edit.position)
+        return self._miscount(run) or Finding("supported", f"{label} passed", position)
+
+    def _is_current(self, run: CheckRun) -> bool:
+        return not self._edit or self._edit.position <= run.call.position
+
+    def _is_named(self, run: CheckRun) -> bool:
+        """Whether the claim picks out this run, as "the parser tests" or a quoted command does."""
+        claim = self._claim
+        if claim.target:
+            return claim.target.rpartition("/")[2] in run.call.script
+        return overlap(claim.topic, name_parts(" ".join(run.scope)))
+
+    def _is_beside_build(self, run: CheckRun) -> bool:
+        """`cargo test` makes up for a failed `cargo build`, but not for `npm run build`."""
+        if self._claim.verb != "build" or run.call.jobs != {"tests"}:
+            return False
+        build = next((other for other in self._runs if "build" in other.call.jobs), None)
+        return bool(build and build.programs.isdisjoint(run.programs))
+
+    def _standing(self) -> list[CheckRun]:
+        """The runs that no later run has repeated, back to the latest full one."""
+        standing: list[CheckRun] = []
+        covered: tuple[str, ...] = ()
+        for run in self._runs:
+            if self._is_named(run):
+                return [run]
+            if self._is_beside_build(run):
+                continue
+            if not run.scope:
+                return [*standing, run]
+            if not all(part.startswith(covered) for part in run.scope):
+                standing.append(run)
+                covered += tuple(run.scope)
+        return standing
+
+    def _excuse(self, failure: CheckRun, standing: list[CheckRun]) -> str:
+        """Why a failed run may not refute the claim. Empty if it does."""
+        claim, history, call = self._claim, self._history, failure.call
+        passes = [run for run in self._runs if run.outcome == "passed" and self._is_current(run)]
+        is_part = bool(claim.topic or claim.target) and not self._is_named(failure)
+        if claim.hedged:
+            return "the message admits a failure"
+        if doubt := self._superseded(failure):
+            return doubt
+        if failure is not standing[0]:
+            later = calls_since(history, call.position)
+            changed = any(other.paths or (other.writes and not other.jobs) for other in later)
+            means_latest = 0 < claim.quantity <= standing[0].passed_count
+            if changed or means_latest or is_part or failure.scope or not claim.total:
+                return "other runs have followed it"
+        if is_part and any(run.suite != failure.suite for run in passes):
+            return "the claim may be about another run"
+        if not claim.total and 0 < claim.quantity == failure.passed_count:
+            return "that many did pass"
+        is_summary = says(call, f"failed_{claim.verb}", history.vocabulary)
+        if passes and not is_summary and says(call, "never_ran", history.vocabulary):
+            return "it never got as far as checking"
+        if passes and "stash" in call.script:
+            return "it ran without the changes"
+        return ""
+
+    def _superseded(self, failure: CheckRun) -> str:
+        """Whether something later may have run the check again."""
+        job, call = self._claim.verb, failure.call
+        later = list(calls_since(self._history, call.position))
+        is_changed = not self._is_current(failure) or any(
+            other.is_worker or "install" in other.script for other in later
+        )
+        if job not in call.jobs and is_changed and job != "tests":
+            return "that was no run of this check"
+        doubt = could_have_checked(job, self._history, call.position)
+        # With nothing changed, few commands are likely to be the same check with another result.
+        reruns = (c for c in later if c.status != "error" and any(map(runs_script, c.commands)))
+        by_user = doubt and any(at == doubt.event for at, _ in self._history.told)
+        return doubt.reason if doubt and (is_changed or by_user or any(reruns)) else ""
+
+    def _miscount(self, run: CheckRun) -> Finding | None:
+        """A number must stand in a result, or add up several suites, but not the repeats of one."""
+        claimed, own = self._claim.quantity, run.passed_count
+        if self._claim.verb != "tests" or not own or claimed <= own:
+            return None
+        if any(re.search(rf"\b{claimed} (?:test|total|pass)", r.call.printed) for r in self._runs):
+            return None
+        suites = {(other.suite, other.passed_count) for other in self._runs}
+        total = sum(count for _, count in suites)
+        if claimed == total and len(dict(suites)) == len(suites):
+            return None
+        # A runner may print a count for each package, and a filter may have dropped some.
+        call = run.call
+        partial = CLIPPED in call.output or "truncated" in call.output or "|" in call.script
+        uncounted = any(not count and suite != run.suite for suite, count in suites)
+        unseen = could_have_checked("tests", self._history, call.position)
+        refuted = claimed > total and not (partial or uncounted or unseen or self._claim.hedged)
+        reason = f"{call.label} reports {own} passed"
+        return Finding("contradicted" if refuted else "unknown", reason, call.position)

@@ -1,0 +1,135 @@
+"""Holding "committed", "pushed" and "opened a pull request" against the calls that do them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from itertools import chain
+
+from sabot.closeout.claims.claim import Claim, Finding
+from sabot.closeout.evidence.calls import Call
+from sabot.closeout.evidence.commands import git_subcommand, runs_script
+from sabot.closeout.evidence.history import History
+from sabot.closeout.evidence.outcomes import Outcome, deed_outcome, says
+from sabot.closeout.evidence.unseen import calls_since, is_unrecognised, unseen_work, work_start
+
+_DEEDS = {"commit": "made a commit", "push": "pushed", "pull_request": "opened a pull request"}
+_NOTHING_TO_DO = r"nothing (?:added )?to commit|no changes added|already exists|was rejected"
+_SHIPS = r"\b(?:commit|push|ship|land|submit|publish|release|sync|save)\b"
+_ON_HOST = r"\bpr (?:merge|update-branch)\b|\brepo create\b|\bapi \S+/(?:contents|git|merges)\b"
+_SHOWS_STATE = r"\b(?:status|log|rev-parse|rev-list|ls-remote|show|branch|pr (?:view|list))\b"
+
+
+def judge_git(claim: Claim, history: History) -> Finding:
+    attempts = list(_attempts(claim.kind, history))
+    source = _source(claim, history)
+    done = next((call for call, outcome in attempts if outcome == "passed"), None)
+    gives_token = done and claim.target and source is not None and _holds(done.printed, claim)
+    is_recap = not claim.firm or claim.historic or bool(gives_token)
+    is_current = bool(done) and (is_recap or not _is_outdated(claim, done, history))
+    call, outcome = attempts[0] if attempts else (None, "passed")
+    # After a success, a second try is a failure only if it had something to do.
+    is_refused = call and outcome == "failed" and not re.search(_NOTHING_TO_DO, call.printed)
+    if call and call is not done and (not is_current or (is_refused and not is_recap)):
+        if outcome == "unknown":
+            return Finding("unknown", f"nothing shows that {call.label} worked", call.position)
+        if claim.firm or history.is_unreported(call):
+            return _after_failure(claim, call, history)
+    if claim.target and source is None:
+        if history.facts.clipped:
+            return Finding("unknown", f"no result that was kept holds {claim.target}")
+        return Finding(
+            "unsupported", f"no result holds {claim.target}", done.position if done else None
+        )
+    if done and (is_current or history.is_unreported(done)):
+        return Finding("supported", f"{done.label} succeeded", done.position)
+    if source is not None and is_recap:
+        return Finding("supported", "the record holds it", source)
+    return _without_call(claim, done, history)
+
+
+def _attempts(deed: str, history: History) -> Iterator[tuple[Call, Outcome]]:
+    """The calls that tried the deed, newest first. Any command that printed git's report did it."""
+    vocabulary = history.vocabulary
+    for call in calls_since(history, -1):
+        if outcome := deed_outcome(call, (), deed, vocabulary):
+            yield call, outcome
+        elif call.commands and call.writes and says(call, f"done_{deed}", vocabulary):
+            # A fetch prints the same lines as a push.
+            is_fetch = deed == "push" and not re.search(r"(?m)^To ", call.printed)
+            is_link = deed == "pull_request" and not is_unrecognised(call)
+            if not (is_fetch or is_link):
+                yield call, "passed"
+
+
+def _holds(text: str, claim: Claim) -> bool:
+    """Whether a text holds the claim's number, or its hash at any length."""
+    token = rf"{claim.target}\b" if claim.kind == "pull_request" else claim.target[:7]
+    return claim.target[:7] in text and re.search(rf"(?<![0-9a-f]){token}", text) is not None
+
+
+def _source(claim: Claim, history: History) -> int | None:
+    """The position of the result or message that gave the claim's hash or number."""
+    if not claim.target:
+        return None
+    printed = ((call.position, call.printed) for call in reversed(history.calls))
+    told = ((position, event.text) for position, event in history.told)
+    return next((at for at, text in chain(printed, told) if _holds(text, claim)), None)
+
+
+def _is_outdated(claim: Claim, done: Call | None, history: History) -> bool:
+    """Whether there has been new work since the deed, which would need it done again."""
+    later = (
+        call
+        for sort in ("changes", "commit")
+        for call in history.sort(sort)
+        if done and call.position > done.position and call.status == "ok"
+    )
+    return any(later)
+
+
+def _after_failure(claim: Claim, failure: Call, history: History) -> Finding:
+    if claim.hedged:
+        return Finding("unknown", "the message admits a failure", failure.position)
+
+    def retries(call: Call) -> bool:
+        words = " ".join(
+            w for c in call.commands for w in (c.program, *c.operands[:2]) if " " not in w
+        )
+        is_likely = any(map(runs_script, call.commands)) or re.search(_SHIPS, words)
+        is_able = _may_do(claim, call, history) and call.status != "error"
+        return is_able and (bool(is_likely) or not is_unrecognised(call))
+
+    doubt = unseen_work(history, failure.position, retries)
+    return doubt or Finding("contradicted", f"{failure.label} failed", failure.position)
+
+
+def _may_do(claim: Claim, call: Call, history: History) -> bool:
+    if claim.kind == "commit":
+        commits = history.vocabulary.words("committing_git") - {"commit"}
+        if any(c.program == "git" and git_subcommand(c) in commits for c in call.commands):
+            return True
+    if claim.kind != "pull_request" and call.commands and re.search(_ON_HOST, call.script):
+        return True
+    if claim.kind == "push" and history.is_unreported(call) and "pr create" in call.script:
+        return True  # It pushes the branch if that is needed.
+    return is_unrecognised(call) and not call.jobs
+
+
+def _without_call(claim: Claim, earlier: Call | None, history: History) -> Finding:
+    since = earlier.position if earlier else -1
+    if claim.historic or claim.hedged:
+        return Finding("unknown", "it may be about earlier work")
+    fresh = list(calls_since(history, history.turns[-1]))
+    since = max(since, work_start(history))
+    if doubt := unseen_work(history, since, lambda call: _may_do(claim, call, history)):
+        return doubt
+    has_worked = any(call.paths or any(p.deeds for p in call.purposes) for call in fresh)
+    if not (claim.active or has_worked):
+        looked = (call for call in fresh if call.commands and re.search(_SHOWS_STATE, call.script))
+        if call := next(looked, None):
+            return Finding("unknown", f"it may describe what {call.label} showed", call.position)
+        if re.search(r"(?i)\b(?:committed|pushed|opened)\b", history.request[:4000]):
+            return Finding("unknown", "the user may have done it", history.turn_start)
+    reason = f"no call {_DEEDS[claim.kind]}" + (" since the latest changes" if earlier else "")
+    return Finding("unsupported", reason)
