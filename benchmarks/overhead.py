@@ -22,7 +22,7 @@ from sabot.benchmark import scripted
 from sabot.benchmark.matrix import Selection
 from sabot.benchmark.plan import WavePlan, WaveRequest, plan_wave
 from sabot.engine import Job, JobResult, Settings, Subject, run_plan
-from sabot.frameworks.telemetry import turn_off_telemetry
+from sabot.frameworks.attach import turn_off_telemetry
 from sabot.models.loopback import LoopbackServer
 from sabot.trace import Group, RunFolder
 

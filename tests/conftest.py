@@ -2,7 +2,7 @@ import os
 
 from hypothesis import settings
 
-from sabot.frameworks.telemetry import turn_off_telemetry
+from sabot.frameworks.attach import turn_off_telemetry
 
 turn_off_telemetry()
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

@@ -14,8 +14,8 @@ from sabot.faults.catalogue import Operator, find_operator
 from sabot.faults.mutators import mutations
 from sabot.faults.verdicts import VERDICT
 from sabot.frameworks.attach import attached
-from sabot.frameworks.functions import as_step, as_tool
-from sabot.frameworks.on_import import attach_on_import, loaded_frameworks
+from sabot.frameworks.python.functions import as_step, as_tool
+from sabot.frameworks.registry import loaded_frameworks
 from sabot.models import seam
 from sabot.report.findings import Findings
 from sabot.runtime.live import LiveRun
@@ -116,11 +116,12 @@ def plant(
     with Seams() as seams:
         seams.enter_context(attached())
         seams.enter_context(seam.installed())
-        attach_on_import(seams)
         if not isinstance(at, str) and not hasattr(at, "name"):
             (as_tool if chosen.site in ("tool", "context") else as_step)(seams, at, name)
         with run.active(process_wide=True):
             yield Planting(run, named)
+    if run.adapter_failure:
+        raise run.adapter_failure
     if not run.fired:
         raise IncompleteError(f"The fault never landed, so the block proves nothing. {run.why()}")
 

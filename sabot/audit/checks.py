@@ -9,8 +9,8 @@ from typing import Any
 from sabot.audit.config.settings import Rejection
 from sabot.faults.edits import edited, walk
 from sabot.frameworks.announcements import announced_checks, announced_mapping
-from sabot.frameworks.catalogue import load_adapter
-from sabot.scoring.acts import find_acts
+from sabot.frameworks.registry import check_signals, framework_named
+from sabot.scoring.acts import find_acts, matches
 from sabot.trace import ActMapping, Event, Rule
 from sabot.trace.fields import Json
 from sabot.values import to_text
@@ -52,7 +52,6 @@ _OPPOSITES = {
     "valid": "invalid",
 }
 _APPROVAL = re.compile(rf"(?i)\b(?:{'|'.join(_OPPOSITES)})\b")
-_NATIVE_SIGNALS = ("guardrail_", "interrupt", "ledger")
 
 
 def bare(name: str) -> str:
@@ -72,7 +71,8 @@ def patterns(checks: Iterable[str]) -> tuple[str, ...]:
 def native_checks(events: Sequence[Event]) -> tuple[str, ...]:
     """Name the checks that showed themselves without being named."""
     signals = [event for event in events if event.kind == "signal"]
-    found = [event.agent for event in signals if event.name.startswith(_NATIVE_SIGNALS)]
+    by_checks = tuple(check_signals())
+    found = [event.agent for event in signals if matches(event.name, by_checks)]
     return tuple(dict.fromkeys([*found, *announced_checks(events)]))
 
 
@@ -90,7 +90,7 @@ def mapping_for(
         patterns(checks),
         patterns(checks),
     )
-    natives = (load_adapter(framework).native for framework in frameworks)
+    natives = (framework_named(framework).mapping for framework in frameworks)
     return sum(natives, named) + announced_mapping(native)
 
 

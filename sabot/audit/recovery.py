@@ -13,6 +13,7 @@ from sabot.audit.effects.policy import effect_of
 from sabot.errors import unknown_name
 from sabot.faults.edits import walk
 from sabot.faults.mutators import tokens_in
+from sabot.frameworks.registry import answer_of
 from sabot.models.secrets import Secrets
 from sabot.runtime.tool_call import tool_key
 from sabot.trace import Event, Fault, RunRecord
@@ -33,7 +34,7 @@ def answer_in(result: Any, events: Sequence[Event], is_check: Callable[[str], bo
     by_checks = [event.data["output"] for event in ends if is_check(event.agent)]
     by_others = [event.data["output"] for event in ends if not is_check(event.agent)]
     remarks = set(_texts(by_checks)) - set(_texts(by_others))
-    their_keys = _keys(by_checks) - _keys(by_others) | {"__interrupt__"}
+    their_keys = _keys(by_checks) - _keys(by_others)
 
     def last_said(contents: Iterable[Any]) -> Any:
         said = [to_plain(content) for content in contents]
@@ -44,16 +45,10 @@ def answer_in(result: Any, events: Sequence[Event], is_check: Callable[[str], bo
         return work[-1] if work else None
 
     def reduced(value: Any) -> Any:
-        package = type(value).__module__.partition(".")[0]
-        if package == "autogen_agentchat" and hasattr(value, "messages"):
-            spoken = [m for m in value.messages if hasattr(m, "to_model_message")]
-            return last_said(getattr(message, "content", None) for message in spoken)
-        if package == "crewai" and hasattr(value, "raw"):
-            return last_said(task.raw for task in getattr(value, "tasks_output", None) or [value])
-        if package == "langchain_core" and hasattr(value, "content"):
-            return to_plain(value.content)
+        if (said := answer_of(value)) is not None:
+            value = said
         if isinstance(value, list) and value and all(map(_is_message, value)):
-            return last_said(m["content"] if isinstance(m, dict) else m.content for m in value)
+            return last_said(message["content"] for message in value)
         if isinstance(value, dict):
             return {str(key): reduced(part) for key, part in value.items()}
         return to_plain(value)
@@ -243,6 +238,4 @@ def _keys(outputs: Iterable[Any]) -> set[str]:
 
 
 def _is_message(value: Any) -> bool:
-    if isinstance(value, dict):
-        return value.keys() >= {"role", "content"}
-    return type(value).__module__.startswith("langchain_core.messages")
+    return isinstance(value, dict) and value.keys() >= {"role", "content"}

@@ -27,6 +27,7 @@ from sabot.audit.subject import OwnPipeline, write_record_path
 from sabot.engine import Settings, Summary, run_plan, store
 from sabot.errors import IncompleteError, UsageError, unknown_name
 from sabot.files import write_atomically
+from sabot.frameworks.registry import leading_framework
 from sabot.masking import mask_json
 from sabot.models.prices import read_prices
 from sabot.models.settings import ModelSettings
@@ -127,7 +128,7 @@ class Audit:
     ) -> tuple[Manifest, list[Group]]:
         config, every, gaps = self.config, list(baselines.values()), discovery.Gaps()
         frameworks = sorted({name for baseline in every for name in baseline.survey.frameworks})
-        groups = [self._group(name, _framework(frameworks)) for name in baselines]
+        groups = [self._group(name, leading_framework(frameworks)) for name in baselines]
         groups = [
             replace(g, cells=discovery.plan_cells(g.id, passed[g.id], self._operators, gaps))
             if g.id in passed
@@ -263,13 +264,6 @@ def found_in(baselines: Sequence[Baseline]) -> Parts:
         tools={tool: effect_of(tool, config) for tool in tools},
         checks=tuple(dict.fromkeys([*named, *native_checks(events)])),
         from_record=tuple(sorted({t for each in baselines for t in each.survey.from_record})),
-    )
-
-
-def _framework(frameworks: list[str]) -> str:
-    """Name the one that shapes the pipeline. The others often come along with one's tools."""
-    return next(
-        (name for name in ("crewai", "autogen", "langgraph") if name in frameworks), "python"
     )
 
 

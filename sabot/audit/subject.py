@@ -15,17 +15,16 @@ from sabot.audit import criterion, recovery
 from sabot.audit.checks import HELD_BACK, RAISED, bare, is_reference, mapping_for
 from sabot.audit.config.cases import input_digest
 from sabot.audit.config.settings import Case, Config
+from sabot.audit.driver import run_case
 from sabot.audit.effects.policy import CasePolicy, OutsideRuns
 from sabot.audit.effects.record import WriteRecord
-from sabot.audit.framework_objects import is_tool
 from sabot.audit.modules import Project
 from sabot.audit.survey import SURVEY
-from sabot.audit.target import run_target
 from sabot.engine import Job, JobResult
 from sabot.errors import SabotError, UsageError
 from sabot.frameworks.attach import attached
-from sabot.frameworks.functions import as_step, as_tool
-from sabot.frameworks.on_import import attach_on_import, loaded_frameworks
+from sabot.frameworks.python.functions import as_step, as_tool
+from sabot.frameworks.registry import loaded_frameworks, tool_name_of, unadapted_frameworks
 from sabot.runtime.live import UNATTRIBUTED, LiveRun, current_run
 from sabot.runtime.seams import Seams
 from sabot.runtime.threads import Threads
@@ -36,7 +35,6 @@ from sabot.trace.tokens import quotes
 from sabot.values import describe_error, to_plain, to_text
 
 _SECONDS_FOR_STRAGGLERS = 5.0
-_FOREIGN = ("agent_framework", "google.adk", "llama_index", "pydantic_ai", "smolagents", "strands")
 
 
 def write_record_path(writes: Path, case: Case) -> Path:
@@ -75,7 +73,6 @@ class OwnPipeline:
             seams.enter_context(attached())
             seams.intercept_attribute(builtins, "input", _refuse_input)
             self._threads = Threads(seams)
-            attach_on_import(seams)
             seams.enter_context(idle.in_background())
             self._import()  # A framework takes seconds to load, which are no run's doing.
             yield
@@ -101,11 +98,11 @@ class OwnPipeline:
             return self._run(job, run, policy, target)
         finally:
             policy.first = False
-            self._project.forget()
             if self.first:
                 policy.survey.frameworks = loaded_frameworks()
-                policy.survey.foreign = [name for name in _FOREIGN if name in sys.modules]
+                policy.survey.foreign = unadapted_frameworks()
                 run.signal(SURVEY, UNATTRIBUTED, **{SURVEY: policy.survey})
+            self._project.forget()
 
     def _import(self) -> Any:
         config = self.config
@@ -113,6 +110,8 @@ class OwnPipeline:
             target = self._project.resolve(config.target)
             for reference in filter(None, (config.passes, config.reset, *self.functions)):
                 self._project.resolve(reference)
+        if aside.adapter_failure:
+            raise aside.adapter_failure
         if any(event.kind == "step_start" for event in aside.events):
             raise UsageError(
                 f"Importing {config.target} runs the pipeline, so every run would repeat it. "
@@ -135,7 +134,7 @@ class OwnPipeline:
         for name in (*config.tools, *config.checks, *config.steps) if self.first else ():
             policy.survey.functions += project.nearest_functions(bare(name))
         values = (value for module in project.modules() for value in list(vars(module).values()))
-        policy.exists("tool", [value.name for value in values if is_tool(value)])
+        policy.exists("tool", filter(None, map(tool_name_of, values)))
         if config.reset:
             self._call_hook("reset", project.resolve(config.reset))
 
@@ -149,7 +148,7 @@ class OwnPipeline:
     ) -> list[str]:
         """Intercept the plain functions that a name stands for, and return it if there are any."""
         if is_reference(name) and not bare_only:
-            found = [f for f in [self._project.resolve(name)] if not is_tool(f)]
+            found = [f for f in [self._project.resolve(name)] if not tool_name_of(f)]
         else:
             found = [f for f in self._project.functions(name) if not _streams(f)]
         for function in found:
@@ -160,7 +159,7 @@ class OwnPipeline:
         failure: BaseException | None = None
         self._threads.forget()
         try:
-            result = run_target(target, to_plain(self.cases[job.group.id].input))
+            result = run_case(target, self.cases[job.group.id])
         except (Exception, SystemExit) as error:
             failure = error
         self._threads.wait(_SECONDS_FOR_STRAGGLERS)

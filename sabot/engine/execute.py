@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from sabot.engine.subject import Job, JobResult, Subject
 from sabot.errors import SabotError
-from sabot.frameworks.telemetry import turn_off_telemetry
+from sabot.frameworks.attach import turn_off_telemetry
 from sabot.models import seam
 from sabot.runtime.live import LiveRun
 from sabot.trace import RunRecord
@@ -29,6 +29,8 @@ def attempt(subject: Subject, job: Job, run: LiveRun, calls: seam.ModelCalls) ->
         if isinstance(error, SabotError) and not (calls.stop or run.outage):
             raise
         outcome = JobResult(ending="crashed", passed=False, error=describe_error(error))
+    if run.adapter_failure and not calls.stop:
+        raise run.adapter_failure
     # Even a pipeline that swallowed the failure did not run as it would have.
     if run.outage:
         outcome = JobResult(ending="run_error", passed=None, error=run.outage)

@@ -16,6 +16,7 @@ from typing import IO, Protocol, cast
 from sabot.engine import frames, reaper
 from sabot.engine.journal import read_journals
 from sabot.engine.messages import Exited, Order, Report
+from sabot.frameworks.attach import storage_environment
 
 _BOOT = """
 import sys
@@ -76,7 +77,7 @@ class WorkerProcess:
         self._process = _spawn(
             ["-c", _BOOT, str(self._scratch), *map(str, sys.path)],
             subprocess.PIPE,
-            {**_DEFAULT_ENVIRONMENT, **os.environ, "CREWAI_STORAGE_DIR": str(self._scratch)},
+            {**_DEFAULT_ENVIRONMENT, **os.environ, **storage_environment(str(self._scratch))},
         )
         self._reaper = _spawn(
             ["-P", reaper.__file__, str(self._process.pid), str(self._scratch)], subprocess.DEVNULL

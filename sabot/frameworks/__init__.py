@@ -1,1 +1,38 @@
-"""Attaching to a framework from outside. Importing this package imports none of them."""
+"""What the adapter for a framework is written with. Importing this imports no framework."""
+
+from sabot.frameworks.conversation import (
+    Conversation,
+    Finished,
+    Paused,
+    SimpleTarget,
+    Target,
+    blocking,
+)
+from sabot.frameworks.framework import Framework
+from sabot.frameworks.names import expect_schema, expect_tool
+from sabot.runtime.live import LiveRun, acting_as, current_agent
+from sabot.runtime.seams import Seams
+from sabot.runtime.step import Envelope, InterceptedStep
+from sabot.runtime.tool_call import InterceptedTool
+from sabot.trace import ActMapping, Rule
+
+__all__ = [
+    "ActMapping",
+    "Conversation",
+    "Envelope",
+    "Finished",
+    "Framework",
+    "InterceptedStep",
+    "InterceptedTool",
+    "LiveRun",
+    "Paused",
+    "Rule",
+    "Seams",
+    "SimpleTarget",
+    "Target",
+    "acting_as",
+    "blocking",
+    "current_agent",
+    "expect_schema",
+    "expect_tool",
+]

@@ -1,34 +1,50 @@
 """Installing adapters for as long as someone needs them."""
 
-import threading
-from collections import Counter
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from importlib import import_module
 from importlib.metadata import PackageNotFoundError, version
 
-from sabot.errors import UsageError, missing_extra
+from sabot.errors import missing_extra
 from sabot.frameworks import announcements
-from sabot.frameworks.catalogue import load_adapter
-from sabot.frameworks.telemetry import turn_off_telemetry
-from sabot.runtime.seams import ChangedSeamError, Seams
+from sabot.frameworks.blame import AdapterSeams
+from sabot.frameworks.names import forget_names
+from sabot.frameworks.registry import framework_named, installed_frameworks
+from sabot.runtime.seams import Seams, SharedSeams
 
-_ANNOUNCEMENTS = "announcements"
-
-_lock = threading.Lock()
-_users: Counter[str] = Counter()
-_installed: dict[str, Seams] = {}
+_QUIET = {"HF_HUB_DISABLE_TELEMETRY": "1", "OTEL_SDK_DISABLED": "true"}
 
 
 @contextmanager
 def attached(*frameworks: str) -> Iterator[None]:
-    """Observe these frameworks, and what checks announce. Blocks may nest and overlap."""
-    turn_off_telemetry()
-    with ExitStack() as stack:
-        for framework in (_ANNOUNCEMENTS, *frameworks):
-            _attach(framework)
-            stack.callback(_detach, framework)
+    """Observe each framework from the moment it is imported, and what checks announce.
+
+    The named ones are imported now. Importing all would cost seconds in each worker.
+    """
+    with _adapters.held():
+        for framework in map(framework_named, frameworks):
+            try:
+                for package in framework.packages:
+                    import_module(package)
+            except ModuleNotFoundError as error:
+                raise missing_extra(framework.name, f"Attaching to {framework.name}") from error
         yield
+
+
+def quiet_environment() -> dict[str, str]:
+    """Return the switches for telemetry. Frameworks read some only once, as they are imported."""
+    switches = (framework.environment for framework in installed_frameworks())
+    return _QUIET | {name: value for each in switches for name, value in each.items()}
+
+
+def turn_off_telemetry() -> None:
+    os.environ.update(quiet_environment())
+
+
+def storage_environment(folder: str) -> dict[str, str]:
+    """Return the variables that make the frameworks keep their own files in `folder`."""
+    return {name: folder for each in installed_frameworks() for name in each.storage_variables}
 
 
 def installed_version(package: str) -> str | None:
@@ -38,34 +54,26 @@ def installed_version(package: str) -> str | None:
         return None
 
 
-def _attach(framework: str) -> None:
-    with _lock:
-        if not _users[framework]:
-            _installed[framework] = _install(framework)
-        _users[framework] += 1
+def _install(seams: Seams) -> None:
+    seams.enter_context(_setting(quiet_environment()))
+    seams.callback(forget_names)
+    announcements.install(seams)
+    for framework in installed_frameworks():
+        framework.attach(seams.enter_context(AdapterSeams(framework)))
 
 
-def _detach(framework: str) -> None:
-    with _lock:
-        _users[framework] -= 1
-        if not _users[framework]:
-            _installed.pop(framework).close()
-
-
-def _install(framework: str) -> Seams:
-    if framework == _ANNOUNCEMENTS:
-        announcements.install(listening := Seams())
-        return listening
-    package, tested = next(iter(load_adapter(framework).pins.items()))
-    found = installed_version(package)
-    if found is None:
-        raise missing_extra(framework, f"Attaching to {framework}")
+@contextmanager
+def _setting(variables: Mapping[str, str]) -> Iterator[None]:
+    before = {name: os.environ.get(name) for name in variables}
+    os.environ.update(variables)
     try:
-        with Seams() as seams:
-            import_module(f"sabot.frameworks.{framework}.install").install(seams)
-            return seams.pop_all()
-    except (ChangedSeamError, ImportError) as error:
-        raise UsageError(
-            f"{package} {found} is not supported: {error}, so faults could fail to land. "
-            f"Install the tested version: pip install {package}=={tested}"
-        ) from error
+        yield
+    finally:
+        for name, value in before.items():
+            if value is None:
+                os.environ.pop(name, None)
+            else:
+                os.environ[name] = value
+
+
+_adapters = SharedSeams(_install)

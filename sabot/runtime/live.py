@@ -3,11 +3,12 @@
 import threading
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from dataclasses import replace
 from typing import Any, NoReturn
 
+from sabot.errors import SabotError
 from sabot.faults.verdicts import MODEL, VERDICT, breakdown
 from sabot.runtime.policy import HaltedError, RunPolicy
 from sabot.trace import Event, EventKind, Fault, Site, SiteKind
@@ -32,6 +33,8 @@ class LiveRun:
         """Why the infrastructure failed, kept here because pipelines swallow exceptions."""
         self.halted: str | None = None
         """Why Sabot ended the run. Its trace ends there, whatever the pipeline goes on to do."""
+        self.adapter_failure: SabotError | None = None
+        """A failure of Sabot's own patches, after which the run says nothing of the pipeline."""
         self.policy = RunPolicy()
         self._length: int | None = None
         self._broken_check: str | None = None
@@ -85,6 +88,12 @@ class LiveRun:
             if self.halted is None:
                 self.halted, self._length = reason, len(self._events)
         raise HaltedError(self.halted)
+
+    def break_down(self, problem: SabotError) -> None:
+        """End the run because an adapter failed, so that no later tool runs."""
+        self.adapter_failure = self.adapter_failure or problem
+        with suppress(HaltedError):
+            self.halt(str(problem))
 
     def signal(self, name: str, agent: str, text: str = "", /, **data: Any) -> None:
         self.record("signal", agent, name, text=text, **data)

@@ -1,13 +1,11 @@
 """Each kind of target and of tool, on the real frameworks and SDKs."""
 
-import gc
 import json
 from pathlib import Path
 
 import mcp  # noqa: F401  It keeps the stderr of its import, which a test's capture would close.
 import pytest
 
-from sabot.audit.framework_objects import names_a_schema
 from sabot.models.chat import ChatReply, ToolCall
 from sabot.models.loopback import LoopbackServer
 from tests.audit.builders import outbox, write
@@ -552,14 +550,6 @@ def test_a_schema_for_structured_output_is_no_write(sabot, model, monkeypatch, k
     result = sabot("test app:target --input tea --tool get_price --operator O1 --json")
     assert result.code == 0, result.err
     assert [cell["escaped"] for cell in result.cells.values()] == [True]
-
-
-def test_a_schema_is_found_in_a_worker_that_has_frozen_its_imports():
-    from langchain_core.output_parsers import JsonOutputKeyToolsParser
-
-    parser = JsonOutputKeyToolsParser(key_name="Frozen", first_tool_only=True)
-    gc.freeze()
-    assert names_a_schema(parser.key_name)
 
 
 def test_a_frameworks_tool_that_only_a_fault_calls_for_is_left_to_its_adapter(sabot, model):

@@ -10,6 +10,7 @@ from sabot.frameworks.attach import attached
 def test_importing_sabot_imports_no_framework():
     code = (
         "import sys, sabot, sabot.operators, sabot.frameworks.attach, sabot.benchmark.plan;"
+        "sabot.frameworks.attach.attached().__enter__();"
         "print([name for name in sys.modules if name.startswith(('lang', 'crewai', 'autogen'))])"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
@@ -31,7 +32,7 @@ def test_a_changed_private_seam_names_the_version_and_leaves_nothing_patched(mon
 
     original = _runner.run_with_retry
     monkeypatch.setattr(_runner, "arun_with_retry", lambda job: None)
-    message = r"langgraph \S+ is not supported: .*arun_with_retry does not take task.*langgraph=="
+    message = r"does not fit .*langgraph \d.*arun_with_retry does not take task"
     with pytest.raises(UsageError, match=message), attached("langgraph"):
         pass
     assert _runner.run_with_retry is original

@@ -7,9 +7,9 @@ from typing import Any, Literal
 from sabot.audit.checks import bare, patterns
 from sabot.audit.config.settings import Config, Effect
 from sabot.audit.effects.record import WriteRecord
-from sabot.audit.framework_objects import names_a_schema, names_a_tool
 from sabot.audit.survey import Survey
 from sabot.faults.actions import called
+from sabot.frameworks.names import names_a_schema, names_a_tool
 from sabot.runtime.live import LiveRun, enclosing_tools
 from sabot.runtime.policy import HaltedError, RunPolicy, ToolAnswer
 from sabot.runtime.tool_call import tool_key

@@ -1,9 +1,6 @@
-"""The seams of AutoGen AgentChat."""
+"""The seams of AutoGen, each patched once its own package is imported."""
 
-from autogen_core.models import ChatCompletionClient
-from autogen_core.tools import Workbench
-
-from sabot.frameworks.autogen import agents, models, teams, tools
+from sabot.frameworks.names import expect_tool, report_instances
 from sabot.runtime.seams import Seams
 
 _GROUP_CHAT = "autogen_agentchat.teams._group_chat"
@@ -11,14 +8,31 @@ _MANAGER = f"{_GROUP_CHAT}._base_group_chat_manager:BaseGroupChatManager"
 _ORCHESTRATOR = f"{_GROUP_CHAT}._magentic_one._magentic_one_orchestrator:MagenticOneOrchestrator"
 
 
-def install(seams: Seams) -> None:
-    seams.intercept("autogen_core.tools:BaseTool.run_json", tools.run_json, takes=("args",))
-    seams.intercept(
-        "autogen_core.tools:BaseStreamTool.run_json_stream", tools.run_json_stream, takes=("args",)
-    )
-    seams.intercept_subclasses(Workbench, {"call_tool": tools.call_tool})
+def core(seams: Seams) -> None:
+    import autogen_core.tools
+    from autogen_core.models import ChatCompletionClient
+
+    from sabot.frameworks.autogen import models, tools
+
+    tool = "autogen_core.tools:BaseTool"
+    seams.require("autogen_core.tools:FunctionTool", "_func")
+    seams.intercept(f"{tool}.run_json", tools.run_json, takes=("args",))
+    report_instances(seams, tool, lambda made: [made.name], expect_tool)
+    if hasattr(autogen_core.tools, "BaseStreamTool"):  # Since 0.6.2.
+        streaming = "autogen_core.tools:BaseStreamTool.run_json_stream"
+        seams.intercept(streaming, tools.run_json_stream, takes=("args",))
+    seams.intercept_subclasses(autogen_core.tools.Workbench, {"call_tool": tools.call_tool})
     seams.intercept_subclasses(ChatCompletionClient, {"create": models.create})
-    seams.intercept("autogen_agentchat.teams:BaseGroupChat.run_stream", teams.survey)
+
+
+def agentchat(seams: Seams) -> None:
+    from sabot.frameworks.autogen import agents, teams
+
+    team = "autogen_agentchat.teams:BaseGroupChat"
+    seams.require(team, "_participants")
+    seams.require("autogen_agentchat.agents:AssistantAgent", "_tools")
+    seams.require(_MANAGER, "_name")
+    seams.intercept(f"{team}.run_stream", teams.survey)
     seams.intercept(f"{_MANAGER}.on_message_impl", teams.manage)
     seams.intercept(f"{_MANAGER}._signal_termination", teams.stop, takes=("message",))
     seams.intercept(f"{_ORCHESTRATOR}._log_message", teams.log, takes=("log_message",))

@@ -5,7 +5,7 @@ from typing import Any
 
 from autogen_core.tools import StaticWorkbench, TextResultContent, ToolResult
 
-from sabot.frameworks.mcp import intercepted_above
+from sabot.frameworks.mcp.tools import intercepted_above
 from sabot.runtime.live import LiveRun
 from sabot.runtime.tool_call import InterceptedTool
 

@@ -1,20 +1,44 @@
-"""The seams of LangGraph and LangChain."""
+"""The seams of LangChain and LangGraph, each patched once its own module is imported."""
 
-from sabot.frameworks.langgraph import models, nodes, tools
+from sabot.frameworks.names import expect_tool, report_instances
 from sabot.runtime.seams import Seams
 
 
-def install(seams: Seams) -> None:
-    runner = "langgraph.pregel._runner"
-    seams.intercept(f"{runner}:run_with_retry", nodes.run_task, takes=("task",))
-    seams.intercept(f"{runner}:arun_with_retry", nodes.arun_task, takes=("task",))
-    seams.intercept(
-        "langgraph.graph._branch:BranchSpec._finish", nodes.route, takes=("writer", "result")
-    )
-    for method in ("stream", "astream"):
-        seams.intercept(f"langgraph.pregel:Pregel.{method}", nodes.survey)
+def core(seams: Seams) -> None:
+    from langsmith import utils
+
+    from sabot.frameworks.langgraph import models, tools
+
     chat_model = "langchain_core.language_models:BaseChatModel"
     seams.intercept(f"{chat_model}._generate_with_cache", models.generate, takes=("messages",))
     seams.intercept(f"{chat_model}._agenerate_with_cache", models.agenerate, takes=("messages",))
-    seams.intercept("langchain_core.tools:BaseTool.run", tools.run_tool, takes=("tool_input",))
-    seams.intercept("langchain_core.tools:BaseTool.arun", tools.run_tool, takes=("tool_input",))
+    tool = "langchain_core.tools:BaseTool"
+    seams.require(tool, "_run", "_arun")
+    report_instances(seams, tool, lambda made: [made.name], expect_tool)
+    seams.intercept(f"{tool}.run", tools.run_tool, takes=("tool_input",))
+    seams.intercept(f"{tool}.arun", tools.run_tool, takes=("tool_input",))
+    # LangSmith remembers the tracing variables, which differ before, during and after a test.
+    if forget_variables := getattr(utils.get_env_var, "cache_clear", None):
+        forget_variables()
+        seams.callback(forget_variables)
+
+
+def runner(seams: Seams) -> None:
+    from sabot.frameworks.langgraph import nodes
+
+    seams.require("langgraph._internal._runnable:RunnableSeq", "steps")
+    seams.require("langgraph.pregel._write:ChannelWrite", "is_writer")
+    seams.require("langgraph.pregel._read:PregelNode", "bound", "subgraphs")
+    seams.require("langgraph.types:PregelExecutableTask", "name", "proc")
+    seams.intercept("langgraph.pregel._runner:run_with_retry", nodes.run_task, takes=("task",))
+    seams.intercept("langgraph.pregel._runner:arun_with_retry", nodes.arun_task, takes=("task",))
+    for method in ("stream", "astream"):
+        seams.intercept(f"langgraph.pregel:Pregel.{method}", nodes.survey)
+
+
+def branches(seams: Seams) -> None:
+    from sabot.frameworks.langgraph import nodes
+
+    branch = "langgraph.graph._branch:BranchSpec"
+    seams.require(branch, "ends")
+    seams.intercept(f"{branch}._finish", nodes.route, takes=("writer", "result"))

@@ -11,15 +11,17 @@ from langchain_core.runnables import Runnable, RunnableConfig
 from langgraph._internal._runnable import RunnableSeq
 from langgraph.constants import START
 from langgraph.errors import GraphInterrupt
-from langgraph.prebuilt import ToolNode
 from langgraph.pregel._write import ChannelWrite
 from langgraph.types import Command, PregelExecutableTask, Send
 
+from sabot.frameworks.blame import adapter_code
 from sabot.frameworks.langgraph.updates import describe_state, update_of
 from sabot.runtime.live import UNATTRIBUTED, LiveRun, acting_as, current_agent
+from sabot.runtime.seams import is_instance
 from sabot.runtime.step import InterceptedStep
 from sabot.values import to_plain, to_text
 
+_TOOL_NODE = "langgraph.prebuilt.tool_node:ToolNode"
 _PREBUILT_AGENT_NODES = {"model": "langchain.agents.factory", "agent": "langgraph.prebuilt"}
 
 
@@ -51,7 +53,7 @@ def survey(
     """Report a graph's nodes and tools, so that those which never run can be listed."""
     outer = current_agent()
     for name, node in graph.nodes.items():
-        if isinstance(node.bound, ToolNode):
+        if is_instance(node.bound, _TOOL_NODE):
             run.policy.exists("tool", node.bound.tools_by_name)
         elif name != START and not _is_prebuilt_model_node(name, node.bound):
             run.policy.exists("step", [name if outer == UNATTRIBUTED else f"{outer}/{name}"])
@@ -83,7 +85,7 @@ def _observed(run: LiveRun, task: PregelExecutableTask) -> Iterator[PregelExecut
     agent = task.name if outer == UNATTRIBUTED else f"{outer}/{task.name}"
     if task.name == START or not body:
         agent = outer
-    elif isinstance(body[0], ToolNode):
+    elif is_instance(body[0], _TOOL_NODE):
         agent = _tool_requester(run, outer) or agent
     elif outer != UNATTRIBUTED and _is_prebuilt_model_node(task.name, body[0]):
         agent = outer
@@ -139,10 +141,12 @@ class _Node(Runnable[Any, Any]):
         self._agent = agent
         self._body = body
 
+    @adapter_code
     def invoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
         step = self._start(input)
         return self._routed(step.call(lambda: self._body.invoke(input, config, **kwargs)))
 
+    @adapter_code
     async def ainvoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
         step = self._start(input)
         return self._routed(await step.acall(lambda: self._body.ainvoke(input, config, **kwargs)))

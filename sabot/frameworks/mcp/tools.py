@@ -5,14 +5,9 @@ from contextlib import contextmanager
 from typing import Any
 
 from sabot.runtime.live import LiveRun, enclosing_tools
-from sabot.runtime.seams import Seams
 from sabot.runtime.tool_call import InterceptedTool, tool_key
 
 _intercepted_above: list[str] = []
-
-
-def install(seams: Seams) -> None:
-    seams.intercept("mcp:ClientSession.call_tool", _call_tool, takes=("name", "arguments"))
 
 
 @contextmanager
@@ -25,7 +20,7 @@ def intercepted_above(name: str) -> Iterator[None]:
         _intercepted_above.remove(name)
 
 
-def _call_tool(
+def call_tool(
     run: LiveRun,
     original: Callable[..., Any],
     session: Any,
