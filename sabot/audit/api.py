@@ -9,6 +9,7 @@ from typing import Any
 from sabot.audit.checks import mapping_for, patterns, rejecting_edits, verdict_paths
 from sabot.audit.config.settings import Rejection, load_config
 from sabot.audit.run import Audit, Options
+from sabot.audit.runner import Runner
 from sabot.errors import IncompleteError, UsageError, unknown_name
 from sabot.faults.catalogue import Operator, find_operator
 from sabot.faults.mutators import mutations
@@ -50,10 +51,12 @@ def crash_test(
     if input is not None:
         settings["cases"] = [{"input": input}]
     loaded = load_config(Path(config) if config else None, target=target, **settings)
-    audit = Audit(loaded, Options() if cells is None else Options.for_cells(loaded, cells))
-    audit.run()
-    findings = Findings(audit.out)
-    write_scoreboard(findings.board, audit.out)
+    options = Options() if cells is None else Options.for_cells(loaded, cells)
+    with Runner() as runner:
+        audit = Audit(loaded, options, runner)
+        audit.run()
+        findings = Findings(audit.out)
+        write_scoreboard(findings.board, audit.out)
     findings.require_score(cells or ())
     return findings
 

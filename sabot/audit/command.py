@@ -8,6 +8,7 @@ from pathlib import Path
 from sabot.audit import gates
 from sabot.audit.config.settings import OVERALL, Config
 from sabot.audit.run import Audit, Options
+from sabot.audit.runner import Runner
 from sabot.errors import UsageError
 from sabot.files import write_atomically
 from sabot.report import presentation
@@ -44,7 +45,9 @@ def misses_in(config: Config) -> list[str]:
     return [c.id for c in cells if got_through(c) or (c.union is False and not c.in_check)]
 
 
-def run_test(config: Config, options: Options, outputs: Outputs, *, misses: bool = False) -> bool:
+def run_test(
+    config: Config, options: Options, outputs: Outputs, runner: Runner, *, misses: bool = False
+) -> bool:
     """Return whether every gate passed."""
     floors = gates.floors_of(config)
     if outputs.accept and config.known_escapes is None:
@@ -56,16 +59,13 @@ def run_test(config: Config, options: Options, outputs: Outputs, *, misses: bool
         options = replace(options, only=misses_in(config), out=config.folder / "misses")
     if misses and not options.only:
         _say("The last test had no miss, so there is nothing to run again. This is that test:")
-        findings, calls = Findings(config.folder), {"live": 0, "replayed": 0}
+        findings = Findings(config.folder)
     else:
-        audit = Audit(config, options)
+        audit = Audit(config, options, runner)
         audit.run()
+        runner.progress.close()
         findings = Findings(audit.out)
-        calls = {
-            "live": sum(summary.live_calls for summary in audit.summaries),
-            "replayed": sum(summary.replayed_calls for summary in audit.summaries),
-        }
-    _publish(findings, outputs, calls)
+    _publish(findings, outputs, runner.model_calls)
     findings.require_score()
     failures = list(gates.below_floors(findings, floors))
     if outputs.accept and config.known_escapes:

@@ -9,7 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from sabot.audit.config.settings import Config
-from sabot.audit.run import Audit, Options, found_in
+from sabot.audit.manifest import found_in
+from sabot.audit.run import Audit, Options
+from sabot.audit.runner import Runner
 from sabot.errors import IncompleteError, UsageError
 from sabot.files import write_atomically
 from sabot.masking import mask
@@ -39,7 +41,8 @@ def write_config(config: Config, path: Path, *, force: bool = False) -> str:
     """Write the file, and return a sentence on what was found."""
     if path.exists() and not force:
         raise UsageError(f"{path} exists already. Edit it, or give --force to replace it.")
-    baselines = list(Audit(config, Options()).first_baselines().values())
+    with Runner(progress=True) as runner:
+        baselines = list(Audit(config, Options(), runner).first_baselines().values())
     for baseline in baselines:
         if not baseline.record.passed:
             cause = baseline.record.error or "its result did not pass"

@@ -9,6 +9,7 @@ from sabot.audit.config.settings import Config
 from sabot.audit.effects.policy import effect_of
 from sabot.audit.recovery import COUNTED_WRITES
 from sabot.audit.run import Audit, Options
+from sabot.audit.runner import Runner
 from sabot.errors import IncompleteError, UsageError
 from sabot.report.cell import StoredCell, find_cell
 from sabot.trace import ToolEvent, of_kind
@@ -42,7 +43,8 @@ def _replay_own(stored: StoredCell, out: Path, config: Config) -> StoredCell:
         raise UsageError(f"{cell.id} needs {site.name} to really run. {_sandbox_it(site.name)}")
     home = source if (source / "writes").is_dir() else config.folder  # It may have moved.
     config = config.model_copy(update={"out": home.resolve()})
-    Audit(config, Options(out=out, only=[cell.id])).replay(source, cell.id)
+    with Runner() as runner:
+        Audit(config, Options(out=out, only=[cell.id]), runner).replay(source, cell.id)
     try:
         return find_cell(cell.id, out)
     except IncompleteError as error:

@@ -61,6 +61,9 @@ class OwnPipeline:
     def may_repeat(self, job: Job) -> bool:
         return not self.first
 
+    def may_detach(self) -> bool:
+        return self._threads.wait(0)
+
     @contextmanager
     def attach(self) -> Iterator[None]:
         self._project = Project(self.config.root, self.config.target)

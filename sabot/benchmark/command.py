@@ -105,6 +105,7 @@ def engine_settings(plan: WavePlan, options: RunOptions) -> Settings:
         # A replay costs nothing, and one that resumed would prove nothing about today's code.
         fresh=options.fresh or bool(plan.replays and not options.out),
         concurrency=options.concurrency,
+        fork=True,
         time_limit=options.time_limit,
         scheduler=options.scheduler,
     )

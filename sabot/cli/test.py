@@ -76,6 +76,7 @@ def test(
     from sabot.audit.command import Outputs, parse_floors, run_test
     from sabot.audit.config.settings import load_config, parse_tools
     from sabot.audit.run import Options
+    from sabot.audit.runner import Runner
 
     settings = load_config(
         config,
@@ -97,11 +98,11 @@ def test(
         prices=prices,
         max_calls=max_calls,
     )
-    options = Options(
-        fresh=fresh, rerun_writes=rerun_writes, progress=True, show_output=show_output
-    )
+    options = Options(fresh=fresh, rerun_writes=rerun_writes)
     outputs = Outputs(as_json=as_json, full=full, junit=junit, markdown=markdown, accept=accept)
-    if not run_test(settings, options, outputs, misses=misses):
+    with Runner(progress=True, show_output=show_output) as runner:
+        passed = run_test(settings, options, outputs, runner, misses=misses)
+    if not passed:
         raise typer.Exit(1)
 
 

@@ -53,6 +53,8 @@ def connect(address: str, routes: Routes) -> Iterator["Cluster"]:
 
 
 class Cluster:
+    is_warming = False
+
     def __init__(self, client: Client) -> None:
         self._client = client
         self._links: list[_RemoteProcess] = []

@@ -11,6 +11,8 @@ from sabot.models.spec import Routes
 
 @dataclass(frozen=True)
 class Attach:
+    """Take this subject, in place of any earlier one."""
+
     subject: bytes
     """Pickled, so that only the worker imports its module."""
     routes: Routes
@@ -33,6 +35,11 @@ class GatewayAnswer:
 @dataclass(frozen=True)
 class Ready:
     """The subject is attached, so a run's clock may start."""
+
+
+@dataclass(frozen=True)
+class Declined:
+    """The last subject cannot be detached, so the worker takes no other and starts no run."""
 
 
 @dataclass(frozen=True)
@@ -70,4 +77,4 @@ class Exited:
 
 
 Order = Attach | Start | GatewayAnswer
-Report = Ready | Question | Finished | Failed | Exited
+Report = Ready | Declined | Question | Finished | Failed | Exited

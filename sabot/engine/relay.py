@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Literal, TypeVar
 
 from sabot.engine.messages import Exited, Order, Report
-from sabot.engine.process import WorkerProcess
+from sabot.engine.process import SpawnedProcess, WorkerProcess
 
 Command = Order | Literal["close", "kill"]
 T = TypeVar("T")
@@ -22,7 +22,7 @@ class _Relay:
         self._name = name
         self._loop = asyncio.get_running_loop()
         self.reports: asyncio.Queue[Report] = asyncio.Queue()
-        self.process = WorkerProcess(self._deliver)
+        self.process = WorkerProcess(self._deliver, SpawnedProcess())
         self._lease = self._loop.call_later(_LEASE_SECONDS, self.end)
 
     def renew_lease(self) -> None:

@@ -2,15 +2,17 @@
 
 import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from functools import partial
+from typing import Self
 
 from sabot.engine import store
 from sabot.engine.execute import attached, attempt
 from sabot.engine.ledger import Bookkeeper, cannot_write
+from sabot.engine.pool import Pool
 from sabot.engine.process import Machines, ThisMachine
-from sabot.engine.progress import progress_display
+from sabot.engine.progress import Progress
 from sabot.engine.schedule import Schedule, plan_arms
 from sabot.engine.settings import Settings
 from sabot.engine.subject import Job, Subject, may_repeat
@@ -26,6 +28,69 @@ from sabot.trace import Group, Manifest, RunFolder, RunRecord
 from sabot.trace.folder import checks_off_id
 
 
+class Engine:
+    """Runs one plan after another, and keeps its workers warm until it is closed.
+
+    The settings of its first plan choose the machines, and whether workers are forked.
+    """
+
+    def __init__(self, *, progress: bool = True) -> None:
+        self.progress = Progress(enabled=progress)
+        self._pool: Pool | None = None
+        self._held = ExitStack()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """End the workers and the bar. A later plan would start new ones."""
+        self.progress.close()
+        self._pool = None
+        self._held.close()
+
+    def run_plan(
+        self,
+        manifest: Manifest,
+        groups: Sequence[Group],
+        subject: Subject,
+        settings: Settings,
+        *,
+        only: Collection[str] | None = None,
+        stage: str = "Runs",
+    ) -> Summary:
+        """Do as the function `run_plan` does. `stage` is what the progress bar calls these runs."""
+        began = time.monotonic()
+        folder = RunFolder(settings.out)
+        arms = plan_arms(groups, only)
+        Meter(settings.models)  # It refuses a budget that it cannot hold, before any clearing.
+        if only is not None:
+            groups = _narrowed(groups, only)
+        with store.locked(folder):
+            pool = self._pool_for(settings)
+            _write_plan(folder, manifest, groups, settings)
+            finished = partial(store.finished_run, folder) if only is None else lambda run_id: None
+            ledger = Bookkeeper(folder, Schedule(arms, finished))
+            if not ledger.schedule.pending:
+                return _summary(ledger, {}, began)
+            self.progress.begin(stage, len(ledger.schedule.pending))
+            with Broker(settings.broker_settings) as broker:
+
+                def show(in_flight: int) -> None:
+                    self.progress.show_runs(_summary(ledger, broker.meter(), began), in_flight)
+
+                Supervisor(subject, settings, pool, broker, ledger).run(show)
+                return _summary(ledger, broker.meter(), began)
+
+    def _pool_for(self, settings: Settings) -> Pool:
+        if self._pool is None:
+            self._pool = Pool(self._held.enter_context(_machines(settings)))
+            self._held.callback(self._pool.close)
+        return self._pool
+
+
 def run_plan(
     manifest: Manifest,
     groups: Sequence[Group],
@@ -39,26 +104,8 @@ def run_plan(
     An interruption, an outage, a reached budget and a full disk return with runs pending.
     `only` names runs to make whether or not they exist, and whatever their baselines did.
     """
-    began = time.monotonic()
-    folder = RunFolder(settings.out)
-    arms = plan_arms(groups, only)
-    Meter(settings.models)  # It refuses a budget that it cannot hold, before anything is cleared.
-    if only is not None:
-        groups = _narrowed(groups, only)
-    with store.locked(folder), _machines(settings) as machines:
-        _write_plan(folder, manifest, groups, settings)
-        finished = partial(store.finished_run, folder) if only is None else lambda run_id: None
-        ledger = Bookkeeper(folder, Schedule(arms, finished))
-        if not ledger.schedule.pending:
-            return _summary(ledger, {}, began)
-        with (
-            Broker(settings.broker_settings) as broker,
-            progress_display(enabled=settings.progress) as display,
-        ):
-            Supervisor(subject, settings, machines, broker, ledger).run(
-                lambda in_flight: display(_summary(ledger, broker.meter(), began), in_flight)
-            )
-            return _summary(ledger, broker.meter(), began)
+    with Engine(progress=settings.progress) as engine:
+        return engine.run_plan(manifest, groups, subject, settings, only=only)
 
 
 def run_here(subject: Subject, job: Job, settings: Settings | None = None) -> RunRecord:
@@ -114,7 +161,13 @@ def _narrowed(groups: Sequence[Group], only: Collection[str]) -> list[Group]:
 @contextmanager
 def _machines(settings: Settings) -> Iterator[Machines]:
     if settings.scheduler is None:
-        yield ThisMachine(show_output=settings.show_output)
+        machine = ThisMachine(
+            fork=settings.fork and settings.isolation != "fresh_process",
+            threads=settings.isolation == "thread",
+            show_output=settings.show_output,
+        )
+        with closing(machine):
+            yield machine
         return
     try:
         from sabot.engine.cluster import connect

@@ -24,6 +24,8 @@ class Settings:
     concurrency: int | None = None
     """The most runs in flight. None suits it to the model, the isolation and the cores."""
     isolation: Isolation = "thread"
+    fork: bool = False
+    """Whether workers may be forked from one that has imported the subject's libraries."""
     time_limit: float = 120.0
     """Seconds that a run may take, not counting its waits for a model."""
     call_limit: int = 500
@@ -58,8 +60,8 @@ class Settings:
         model = self.models.routes.model
         if model and model.local:
             # Its server answers one call at a time, and fastest when they share a prefix. A replay
-            # waits for nothing, so more runs would only push each other past the time limit.
-            return 1
+            # waits for nothing, so more runs than cores would only slow each other.
+            return min(cores, 8) if self.models.replay_only else 1
         if self.isolation != "thread":
             return min(cores, 8)
         most = min(max(64, 16 * cores), 256)

@@ -23,8 +23,11 @@ _REMEDY = "Undo the change, choose another folder with --out, or start anew with
 
 @contextmanager
 def locked(folder: RunFolder) -> Iterator[None]:
-    """Hold the folder. The system releases it when this process ends, however it ends."""
-    lock = FileLock(folder.path / ".lock", timeout=0)
+    """Hold the folder. The system releases it when this process ends, however it ends.
+
+    A thread that holds it may take it again.
+    """
+    lock = FileLock(folder.path.resolve() / ".lock", timeout=0, is_singleton=True)
     try:
         folder.path.mkdir(parents=True, exist_ok=True)
         lock.acquire()

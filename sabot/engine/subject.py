@@ -34,7 +34,10 @@ class Subject(Protocol):
     """
 
     def attach(self) -> AbstractContextManager[object]:
-        """Import the frameworks and install their adapters. Entered once in each worker."""
+        """Import the frameworks and install their adapters. Entered once in each worker.
+
+        With `Settings.fork`, the first worker enters and leaves it once before that.
+        """
 
     def execute(self, job: Job) -> JobResult:
         """Build a fresh pipeline and run it. An exception means that the pipeline crashed.
@@ -50,7 +53,19 @@ class HasSideEffects(Protocol):
         """Say False to give the run a process to itself, and no retry. Asked before it starts."""
 
 
+class LeavesThreads(Protocol):
+    """A subject whose patches must stay for as long as a thread of its runs is at work."""
+
+    def may_detach(self) -> bool:
+        """Say False to have the worker ended, and not given another subject."""
+
+
 def may_repeat(subject: Subject, job: Job) -> bool:
     # Checking against the protocol would cost as much as storing the run.
     ask = getattr(subject, "may_repeat", None)
     return ask is None or bool(ask(job))
+
+
+def may_detach(subject: Subject | None) -> bool:
+    ask = getattr(subject, "may_detach", None)
+    return ask is None or bool(ask())

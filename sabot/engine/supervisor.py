@@ -6,12 +6,13 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from queue import Empty, SimpleQueue
+from queue import Empty
 
 from sabot.engine.flight import Flight
 from sabot.engine.ledger import Bookkeeper
 from sabot.engine.messages import (
     Attach,
+    Declined,
     Exited,
     Failed,
     Finished,
@@ -21,7 +22,6 @@ from sabot.engine.messages import (
     Report,
 )
 from sabot.engine.pool import Pool, Worker
-from sabot.engine.process import Machines
 from sabot.engine.settings import Settings
 from sabot.engine.subject import Subject, may_repeat
 from sabot.errors import UsageError
@@ -41,7 +41,7 @@ class Supervisor:
         self,
         subject: Subject,
         settings: Settings,
-        machines: Machines,
+        pool: Pool,
         broker: Broker,
         ledger: Bookkeeper,
     ) -> None:
@@ -49,37 +49,41 @@ class Supervisor:
         self._settings = settings
         self._broker = broker
         self._ledger = ledger
-        self._inbox: SimpleQueue[tuple[Worker, Report]] = SimpleQueue()
         self._interrupts = 0
         self._has_loaded = False
         self._last_tick = time.monotonic()
-        concurrency = settings.runs_in_flight(machines.cores)
-        self._pool = Pool(
-            machines,
-            Attach(_pickled(subject), settings.models.routes),
-            lambda worker, report: self._inbox.put((worker, report)),
-            concurrency=concurrency,
-            # As many again as there are cores, for runs that must be alone.
-            max_processes=2 * machines.cores if settings.isolation == "thread" else concurrency + 1,
-        )
+        self._pool = pool
+        pool.begin(Attach(_pickled(subject), settings.models.routes), settings)
 
     def run(self, show: Callable[[int], None]) -> None:
         """Work until nothing more can be done. `show` is told how many runs are in flight."""
+        inbox = self._pool.inbox
         with self._counting_interrupts():
             try:
+                self._forget_the_dead()
                 self._dispatch()
-                while self._pool.workers:
+                while self._pool.is_busy:
                     with suppress(Empty):
-                        self._handle(*self._inbox.get(timeout=_TICK))
+                        self._handle(*inbox.get(timeout=_TICK))
                     if time.monotonic() - self._last_tick >= _TICK:
                         self._tick()
                         show(self._pool.in_flight)
-            finally:
+            except BaseException:
                 self._kill_workers()
+                raise
         self._ledger.close()
 
+    def _forget_the_dead(self) -> None:
+        """A worker may have died since the last plan, which must not be blamed on a run."""
+        while not self._pool.inbox.empty():
+            worker, report = self._pool.inbox.get()
+            if isinstance(report, Exited):
+                self._pool.workers.remove(worker)
+            elif isinstance(report, Question):
+                self._handle(worker, report)
+
     def _dispatch(self) -> None:
-        """Start every run that can start, or retire the workers if none ever will."""
+        """Start every run that can start."""
         schedule = self._ledger.schedule
         if stop := self._broker.stopped:
             self._ledger.stop(stop.message)
@@ -90,9 +94,6 @@ class Supervisor:
             if (worker := self._pool.worker_for(alone=alone)) is None:
                 return
             self._pool.launch(worker, Flight(schedule.take(), alone, repeatable))
-        if not self._pool.in_flight:
-            for worker in self._pool.workers:
-                worker.retire()
 
     def _handle(self, worker: Worker, report: Report) -> None:
         match report:
@@ -102,6 +103,9 @@ class Supervisor:
                 self._finished(worker, report)
             case Ready():
                 worker.ready = self._has_loaded = True
+                self._dispatch()
+            case Declined():
+                self._declined(worker)
             case Failed():
                 raise report.error
             case Exited():
@@ -129,6 +133,13 @@ class Supervisor:
         if self._settings.isolation == "fresh_process":
             worker.retire()
         self._dispatch()
+
+    def _declined(self, worker: Worker) -> None:
+        """None of its runs has begun, so even one with side effects may go to another worker."""
+        for flight in worker.flights.values():
+            self._ledger.schedule.offer(flight.job)
+        worker.flights.clear()
+        worker.end_within(0)
 
     def _exited(self, worker: Worker, exited: Exited) -> None:
         self._pool.workers.remove(worker)
@@ -198,7 +209,7 @@ class Supervisor:
             worker.link.kill()
         with suppress(Empty):
             while self._pool.workers:
-                worker, report = self._inbox.get(timeout=10)
+                worker, report = self._pool.inbox.get(timeout=10)
                 if isinstance(report, Exited):
                     self._pool.workers.remove(worker)
                 elif isinstance(report, Question) and report.outcome is not None:

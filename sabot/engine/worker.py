@@ -1,26 +1,37 @@
-"""A worker process: it attaches the subject once, then makes the runs that it is sent."""
+"""A worker process: it attaches each subject that it is given, and makes its runs."""
 
 import gc
 import itertools
 import os
 import pickle
+import socket
 import sys
 import threading
 import traceback
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, NoReturn
 
-from sabot.engine import frames
+from sabot.engine import frames, reaper, template
 from sabot.engine.encoding import encode_masked
 from sabot.engine.execute import attached, attempt
 from sabot.engine.journal import JournaledRun
-from sabot.engine.messages import Failed, Finished, GatewayAnswer, Question, Ready, Report, Start
+from sabot.engine.messages import (
+    Attach,
+    Declined,
+    Failed,
+    Finished,
+    GatewayAnswer,
+    Question,
+    Ready,
+    Report,
+    Start,
+)
 from sabot.engine.parsing import serialise_parsing
-from sabot.engine.reaper import kill_tree
-from sabot.engine.subject import Subject
+from sabot.engine.subject import Subject, may_detach
 from sabot.errors import IncompleteError, SabotError, UsageError
+from sabot.frameworks.attach import storage_environment
 from sabot.models.gateway import Claim, Failure, Permit, Reply, Stop, Wait
 from sabot.models.seam import bind
 from sabot.models.secrets import Secrets
@@ -44,6 +55,10 @@ class _Channel:
     def send(self, report: Report) -> None:
         with self._lock, suppress(BrokenPipeError):
             frames.send(self._reports, report)
+
+    def close(self) -> None:
+        self._orders.close()
+        self._reports.close()
 
     def next_order(self) -> Any:
         while isinstance(order := frames.receive(self._orders), GatewayAnswer):
@@ -69,34 +84,61 @@ class _Channel:
 
 
 class _Worker:
-    def __init__(self, channel: _Channel, subject: Subject, routes: Routes, scratch: Path) -> None:
-        self._channel = channel
-        self._subject = subject
-        self._routes = routes
-        self._scratch = scratch
-        self._frozen_modules = 0
-        self._alone: SimpleQueue[Start | None] = SimpleQueue()
+    _subject: Subject
+    _routes: Routes
 
-    def serve(self) -> None:
-        """Make runs until the main process closes the pipe.
+    def __init__(self, channel: _Channel, scratch: str) -> None:
+        self._channel = channel
+        self._scratch = Path(scratch)
+        self._frozen_modules = 0
+        self._attachment = ExitStack()
+        self._orders: SimpleQueue[Attach | Start | None] = SimpleQueue()
+
+    def preload(self, order: Attach) -> None:
+        """Import the subject's libraries, and leave nothing attached."""
+        self._attach(order)
+        if not self._detach():
+            _exit()
+
+    def serve(self, order: Attach) -> None:
+        """Follow orders until the main process closes the pipe.
 
         A run that is alone gets this thread, where signal handlers and SQLite connections made
         at import still work.
         """
+        os.environ.update(storage_environment(str(self._scratch)))
+        self._attach(order)
         self._channel.send(Ready())
         threading.Thread(target=self._listen, daemon=True).start()
-        for start in iter(self._alone.get, None):
-            self._run(start)
+        for later in iter(self._orders.get, None):
+            if isinstance(later, Attach):
+                if not self._detach():
+                    return
+                self._attach(later)
+                self._channel.send(Ready())
+            elif later.alone:
+                self._run(later)
+            else:
+                threading.Thread(target=self._run, args=(later,), daemon=True).start()
+        self._attachment.close()
+
+    def _attach(self, order: Attach) -> None:
+        self._subject, self._routes = pickle.loads(order.subject), order.routes
+        self._attachment.enter_context(attached(self._subject))
+
+    def _detach(self) -> bool:
+        if not may_detach(self._subject):
+            self._channel.send(Declined())
+            return False
+        self._attachment.close()
+        return True
 
     def _listen(self) -> None:
         try:
-            for start in iter(self._channel.next_order, None):
-                if start.alone:
-                    self._alone.put(start)
-                else:
-                    threading.Thread(target=self._run, args=(start,), daemon=True).start()
+            for order in iter(self._channel.next_order, None):
+                self._orders.put(order)
         finally:
-            self._alone.put(None)
+            self._orders.put(None)
 
     def _run(self, start: Start) -> None:
         if self._frozen_modules != len(sys.modules):
@@ -137,18 +179,34 @@ def _failure(error: BaseException, doing: str) -> Failed:
     return Failed(plain(mask(str(error))))
 
 
-def main(scratch: str) -> NoReturn:
+def main(scratch: str, requests: str) -> NoReturn:
+    """`requests` is empty, or the number of the socket on which a template would be asked."""
+    reaper.end_children_with_this_process()
     channel = _Channel()
     serialise_parsing()
     try:
         order = channel.next_order()
-        subject = pickle.loads(order.subject)
-        with attached(subject):
-            _Worker(channel, subject, order.routes, Path(scratch)).serve()
+        if requests and (forked := _leave_template(channel, order, scratch, int(requests))):
+            channel, scratch = _Channel(), forked
+            order = channel.next_order()
+        _Worker(channel, scratch).serve(order)
     except BaseException as error:
         channel.send(_failure(error, "Loading the pipeline in a worker process"))
-    # An ordinary exit would wait for threads that pipelines left behind.
+    _exit()
+
+
+def _leave_template(channel: _Channel, order: Attach, scratch: str, number: int) -> str | None:
+    with socket.socket(fileno=number) as requests:
+        requests.set_inheritable(False)
+        if template.leaves_forkable(lambda: _Worker(channel, scratch).preload(order)):
+            return template.leave_template(requests, channel.close)
+        requests.shutdown(socket.SHUT_RDWR)  # A process that the import forked may hold it too.
+        return None
+
+
+def _exit() -> NoReturn:
+    """An ordinary exit would wait for threads that pipelines left behind."""
     with suppress(OSError, ValueError):
         sys.stdout.flush()
-    kill_tree(os.getpid())
+    reaper.kill_tree(os.getpid())
     os._exit(0)

@@ -86,7 +86,7 @@ def outbox():
     return path.read_text().splitlines() if path.exists() else []
 
 
-def run_plan_here(manifest, groups, subject, settings):
+def run_plan_here(engine, manifest, groups, subject, settings, **_):
     """As `run_plan`, on this thread: a worker that imports a framework costs seconds."""
     folder = RunFolder(settings.out)
     if settings.fresh:

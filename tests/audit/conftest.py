@@ -26,7 +26,7 @@ def sabot_with_workers(project, capfd):
 
 @pytest.fixture
 def sabot(sabot_with_workers, monkeypatch):
-    monkeypatch.setattr("sabot.audit.run.run_plan", run_plan_here)
+    monkeypatch.setattr("sabot.engine.Engine.run_plan", run_plan_here)
     monkeypatch.setattr("sabot.audit.command.write_html", lambda *_, **__: None)
     return sabot_with_workers
 

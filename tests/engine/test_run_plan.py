@@ -72,12 +72,13 @@ def test_runs_that_misbehave_are_recorded_and_reach_neither_of_our_streams(out, 
     assert capfd.readouterr() == ("", "")
 
 
-def test_progress_and_shown_output_go_to_standard_error(out, capfd):
+def test_progress_and_shown_output_go_to_standard_error(out, capfd, monkeypatch):
+    monkeypatch.setattr("sabot.engine.progress._SECONDS_BETWEEN_LINES", 0.02)
     pipeline = Pipeline(quirks={"g0/baseline": "chatter"})
     run_plan(manifest(), groups(1), pipeline, settings(out, progress=True, show_output=True))
     printed = capfd.readouterr()
     assert printed.out == ""
-    assert "0/3 runs, 1 in flight, calls: 0 live, 0 replayed\n" in printed.err
+    assert "Runs 0/3, calls: 0 live, 0 replayed\n" in printed.err
     assert "raw chatter\n" in printed.err
 
 

@@ -79,6 +79,7 @@ class Config(_Strict):
     known_escapes: Path | None = None
     out: Path | None = None
     fresh_process: bool = False
+    fork: bool = True
     concurrency: int | None = None
     time_limit: float = 120.0
     max_calls: int | None = None
