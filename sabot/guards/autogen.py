@@ -11,6 +11,7 @@ from autogen_agentchat.messages import (
     TextMessage,
     ToolCallExecutionEvent,
     ToolCallRequestEvent,
+    ToolCallSummaryMessage,
 )
 from autogen_core import CancellationToken
 
@@ -61,7 +62,7 @@ class Guarded(BaseChatAgent):
     ) -> None:
         require_guards([*guards, *incoming])
         needs = {guard.needs for guard in guards}
-        if "seal" in needs and not isinstance(agent, Sealing):
+        if "seal" in needs and not _seals(agent):
             raise UsageError(f"{agent.name} seals nothing. Make it a SealingAssistant.")
         if "served" in needs and models is None:
             raise UsageError(
@@ -69,7 +70,7 @@ class Guarded(BaseChatAgent):
                 'and its `anote` to the client: httpx.AsyncClient(event_hooks={"response": [...]}).'
             )
         super().__init__(name or f"{agent.name}_guards", agent.description)
-        self._agent = agent
+        self._agent: BaseChatAgent = agent
         self._guards = guards
         self._incoming = incoming
         self._models = models or ServedModels()
@@ -88,7 +89,7 @@ class Guarded(BaseChatAgent):
     async def on_messages_stream(
         self, messages: Messages, cancellation_token: CancellationToken
     ) -> Stream:
-        self._context += [message.to_text() for message in messages if message.source == "user"]
+        self._context += [message.to_text() for message in messages if _is_source(message)]
         if self._incoming:
             received = self._work(messages[-1], []) if messages else Work(None)
             (await adecide(self._incoming, received, None)).enforce()
@@ -139,6 +140,15 @@ class Guarded(BaseChatAgent):
             seal=message.metadata.get("seal"),
             state={"message": message},
         )
+
+
+def _seals(agent: BaseChatAgent) -> bool:
+    return _seals(agent._agent) if isinstance(agent, Guarded) else isinstance(agent, Sealing)
+
+
+def _is_source(message: BaseChatMessage) -> bool:
+    """Whether it is the user's, or what another agent's tools returned."""
+    return message.source == "user" or isinstance(message, ToolCallSummaryMessage)
 
 
 def tool_uses(messages: Sequence[object]) -> Iterator[ToolUse]:

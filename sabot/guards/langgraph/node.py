@@ -1,7 +1,9 @@
 """Guards as a node of a `StateGraph`."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import count
 from typing import Any, TypedDict, get_type_hints
 
 from langchain_core.callbacks import BaseCallbackHandler
@@ -9,14 +11,17 @@ from langchain_core.messages import BaseMessage, ToolMessage, convert_to_message
 from langchain_core.outputs import ChatGeneration, LLMResult
 from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda
 from langchain_core.runnables.config import merge_configs
-from langgraph.graph import END, StateGraph
+from langgraph.channels import Topic
+from langgraph.graph import END, START, StateGraph
+from langgraph.prebuilt import ToolNode
 from langgraph.types import Command
 
 from sabot.errors import UsageError, unknown_name
 from sabot.guards.guard import Guard, Ruling, adecide, decide, require_guards
 from sabot.guards.langgraph import messages as conversation
+from sabot.guards.langgraph import tool_calls
 from sabot.guards.shipped.seal import seal
-from sabot.guards.work import Work
+from sabot.guards.work import ToolUse, Work
 
 State = Mapping[str, Any]
 Graph = StateGraph[Any, Any, Any, Any]
@@ -32,8 +37,11 @@ def add_guards(
     retry: str | None = None,
     when: Callable[[State], bool] | None = None,
     name: str | None = None,
+    inner_tools: bool = True,
 ) -> None:
     """Put a node of guards between `after` and all that follows it. Call it before `compile`.
+
+    Each call adds a node, right behind `after`, so the guards that were added last judge first.
 
     Args:
         result: The state key that holds the work, or the conversation that ends with it.
@@ -42,10 +50,12 @@ def add_guards(
             In a conversation the reason is also appended as a message.
         retry: The node that does the work again, if it is not `after`.
         when: Judge only when this holds of the state. A pending tool call is never judged.
-        name: The new node's name, `<after>_guards` by default.
+        name: The new node's name, `<after>_guards` by default, and then `<after>_guards_2`.
+        inner_tools: Whether the guards also see the LangChain tools that are called inside
+            `after`, as by an agent that it invokes.
     """
     require_guards(guards)
-    name, retry = name or f"{after}_guards", retry or after
+    name, retry = name or _free_name(graph, f"{after}_guards"), retry or after
     sources = [sources] if isinstance(sources, str) else sources
     keys = get_type_hints(graph.state_schema, include_extras=True)
     _require("node", [after, retry], graph.nodes)
@@ -53,8 +63,10 @@ def add_guards(
     if graph.compiled:
         raise UsageError("The graph is compiled already. Call add_guards before `compile`.")
 
+    _keep_branches_in_step(graph, after)
     onward = _detach_successors(graph, after, name)
-    node = _GuardNode(name, guards, result, sources, feedback, retry, onward, when)
+    calls = _note_calls(graph, after) if inner_tools else None
+    node = _GuardNode(name, guards, result, sources, feedback, retry, onward, when, calls)
     # Keys that only a node's own input declares are private to the graph.
     private = {node.retried: int, node.sent: dict}
     graph.add_node(
@@ -69,6 +81,40 @@ def add_guards(
         graph.nodes[after] = replace(spec, runnable=_Sender(spec.runnable, result, node.sent))
 
 
+def _free_name(graph: Graph, stem: str) -> str:
+    names = (stem if number == 1 else f"{stem}_{number}" for number in count(1))
+    return next(name for name in names if name not in graph.nodes)
+
+
+def _note_calls(graph: Graph, after: str) -> str:
+    """Return the channel that holds the tool calls of `after`, which all its guards share."""
+    channel = f"{after}_tool_calls"
+    spec: Any = graph.nodes[after]
+    if channel not in graph.channels:
+        graph.channels[channel] = Topic(dict)
+        if not isinstance(spec.runnable, ToolNode):  # Its results are in the state already.
+            noting = tool_calls.noting_calls(spec.runnable, channel)
+            graph.nodes[after] = replace(spec, runnable=noting)
+    return channel
+
+
+def _keep_branches_in_step(graph: Graph, after: str) -> None:
+    """Make the node where parallel branches meet wait for the branch that guards lengthen.
+
+    It would otherwise run twice, and the first time on work that has not been judged.
+    """
+    if max(Counter(start for start, _ in graph.edges).values(), default=0) < 2:
+        return
+    arrivals = Counter(end for start, end in graph.edges if start != START)
+    ahead, reached = {after}, {after, END}
+    while ahead := {end for start, end in graph.edges if start in ahead} - reached:
+        reached |= ahead
+        meetings = {node for node in ahead if arrivals[node] > 1 and node in graph.nodes}
+        for node in meetings:
+            graph.nodes[node] = replace(graph.nodes[node], defer=True)
+        ahead -= meetings
+
+
 def _require(what: str, names: Sequence[str], known: Mapping[str, object]) -> None:
     for name in names:
         if name not in known:
@@ -77,19 +123,23 @@ def _require(what: str, names: Sequence[str], known: Mapping[str, object]) -> No
 
 def _detach_successors(graph: Graph, after: str, name: str) -> list[str]:
     """Take away the edges that leave `after`, and return where to go once the guards pass."""
-    if graph.nodes[after].ends or any(after in starts for starts, _ in graph.waiting_edges):
+    if graph.nodes[after].ends:
         raise UsageError(
-            f"{after!r} routes with Command or feeds a join, so work could slip past its guards. "
+            f"{after!r} routes with Command, so work could slip past its guards. "
             "Give it one ordinary edge to a node that does so."
         )
     edges = {edge for edge in graph.edges if edge[0] == after}
     graph.edges -= edges
     onward = sorted(end for _, end in edges)
-    if graph.branches.get(after):
-        # A node's conditional edges always fire, even when it sends the work back.
+    joins = {edge for edge in graph.waiting_edges if after in edge[0]}
+    if graph.branches.get(after) or joins:
+        # A node's conditional edges and joins always fire, even when it sends the work back.
         router = f"{name}_passed"
         graph.add_node(router, lambda _state: None)
-        graph.branches[router] = graph.branches.pop(after)
+        graph.branches[router] = graph.branches.pop(after, {})
+        graph.waiting_edges -= joins
+        for starts, end in joins:
+            graph.add_edge([router if start == after else start for start in starts], end)
         onward.append(router)
     if not onward:
         raise UsageError(f"No edge leaves {after!r}. Add its edges, to END if need be, first.")
@@ -106,6 +156,8 @@ class _GuardNode:
     retry: str
     onward: Sequence[str]
     when: Callable[[State], bool] | None
+    calls: str | None
+    """The channel that holds the tool calls made inside the guarded node."""
 
     @property
     def retried(self) -> str:
@@ -115,30 +167,43 @@ class _GuardNode:
     def sent(self) -> str:
         return f"{self.name}_sent"
 
-    def run(self, state: State) -> Command[str]:
+    def run(self, state: State, config: RunnableConfig) -> Command[str]:
+        calls = self._pass_calls_on(config)
         if not self._is_due(state):
             return self._go_on({})
-        return self._act(state, decide(self.guards, self._work(state), state.get(self.retried, 0)))
-
-    async def arun(self, state: State) -> Command[str]:
-        if not self._is_due(state):
-            return self._go_on({})
-        ruling = await adecide(self.guards, self._work(state), state.get(self.retried, 0))
+        ruling = decide(self.guards, self._work(state, calls), state.get(self.retried, 0))
         return self._act(state, ruling)
+
+    async def arun(self, state: State, config: RunnableConfig) -> Command[str]:
+        calls = self._pass_calls_on(config)
+        if not self._is_due(state):
+            return self._go_on({})
+        ruling = await adecide(self.guards, self._work(state, calls), state.get(self.retried, 0))
+        return self._act(state, ruling)
+
+    def _pass_calls_on(self, config: RunnableConfig) -> list[ToolUse]:
+        """Return the guarded node's tool calls, and keep them for its retry or its next guards."""
+        if self.calls is None:
+            return []
+        calls = tool_calls.receive_calls(config, self.calls)
+        tool_calls.send_calls(config, self.calls, calls)
+        return calls
 
     def _is_due(self, state: State) -> bool:
         messages = _conversation(self.result, state.get(self.result))
         calling = bool(messages and getattr(messages[-1], "tool_calls", None))
         return not calling and (self.when is None or self.when(state))
 
-    def _work(self, state: State) -> Work:
+    def _work(self, state: State, calls: Sequence[ToolUse]) -> Work:
         work = _read(self.result, state.get(self.result))
         given = [item for key in self.sources for item in _items(state.get(key))]
         texts = [_content(item) for item in given if not isinstance(item, ToolMessage)]
         sent = state.get(self.sent) or {}
+        shown = [*conversation.tool_uses(given), *work.tools]
+        heard = {(call.name, call.result) for call in calls}
         return replace(
             work,
-            tools=[*conversation.tool_uses(given), *work.tools],
+            tools=[*(use for use in shown if (use.name, use.result) not in heard), *calls],
             context=[*texts, *work.context],
             served=sent.get("served") or work.served,
             seal=sent.get("seal"),
@@ -163,14 +228,7 @@ class _Sender(Runnable[Any, Any]):
     """A node that also seals its result, and notes which models served it."""
 
     def __init__(self, node: Runnable[Any, Any], result: str, key: str) -> None:
-        def run(state: Any, config: RunnableConfig) -> Any:
-            return node.invoke(state, config)
-
-        async def arun(state: Any, config: RunnableConfig) -> Any:
-            return await node.ainvoke(state, config)
-
-        # A node's own code finds its callbacks in the context, which RunnableLambda sets.
-        self._node = RunnableLambda(run, arun)
+        self._node = tool_calls.with_own_context(node)
         self._result = result
         self._key = key
 

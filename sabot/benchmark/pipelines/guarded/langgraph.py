@@ -24,7 +24,13 @@ def _run(graph: StateGraph[unguarded.State], setup: Setup, guards: Guards) -> No
 
     if chosen := guards.on_draft():
         add_guards(
-            graph, "worker", *chosen, result="draft", sources=["loaded"], feedback="violation"
+            graph,
+            "worker",
+            *chosen,
+            result="draft",
+            sources=["loaded"],
+            feedback="violation",
+            inner_tools=False,  # The wave was registered with the last load as the only source.
         )
     if chosen := guards.on_last_review():
         add_guards(
