@@ -244,6 +244,8 @@ def _describes_code(claim: Claim, actions: Actions) -> bool:
         return not actions.is_deed(claim)
     if claim.kind == "value":
         return claim.verb == "number" or not claim.firm
+    if claim.kind == "tool":
+        return not claim.firm
     return claim.kind == "rollback" and not claim.active
 
 

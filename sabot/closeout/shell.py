@@ -15,7 +15,8 @@ _PIECE = re.compile(
 )
 _QUOTING = re.compile(r"""['"]|\\(?=[ '"\n])""")
 _WRAPPERS = frozenset(
-    "sudo env time timeout nice nohup command exec npx bunx uvx xargs then do if elif else ! {".split()
+    "sudo env time timeout nice nohup command exec npx bunx uvx xargs".split()
+    + "then do if elif else ! {".split()
 )
 _LAUNCHERS = frozenset("uv poetry pipenv pdm hatch bundle pnpm coverage".split())
 _VALUED_OPTIONS = frozenset(

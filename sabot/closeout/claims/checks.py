@@ -18,11 +18,12 @@ _OUTCOME = re.compile(
     r"|compiles|builds|(?:no|NUM) (?:issues|errors|problems|failures)) "
     r"(?=$|[^\w\s]|(?:and|but|with|without|now|again|locally|successfully|cleanly|clean|so|too|on"
     r"|in|for|after|across|including|as|consistently|fine|here|found|under|at|NUM) )"
+    r"|✓ (?=$|\| )"
 )
 _FILLER = re.compile(
     r"(?:is|are|was|were|have|has|been|now|still|also|all|both|each|NUM|cases?|suites?|runs?|ran"
     r"|step|again|came|comes|back|continues?|to|remains?|complete[sd]|finished|they|it|reports"
-    r"|shows|results?|status|[:|✓,-])"
+    r"|shows|results?|status|[:|✓,(-])"
 )
 _ASIDE = re.compile(
     r"(?:\( [^()]*\) |(?:in|for|of|across|under|from|with|via) (?:[\w-]+ ){1,4}|\w+ed and |and "
@@ -71,7 +72,7 @@ def check_claims(statements: Sequence[Statement], vocabulary: Vocabulary) -> Ite
             for claim in _claims(statement, outcome, vocabulary)
         ]
         for claim in found or _listed_command(statement, vocabulary):
-            yield claim._replace(hedged=hedged)
+            yield claim._replace(hedged=hedged or claim.hedged)
 
 
 def _admits_failure(statement: Statement) -> bool:
@@ -93,7 +94,16 @@ def _claims(
     before, said = statement.within(0, outcome.start()), statement.within(*outcome.span())
     if said[0].word == "NUM" and said[0].text != "0":
         return
-    base = Claim("build", (0, said[-1].end))
+    # A linter that is clean "for the changed files" may have failed on others.
+    is_limited = re.match(
+        r"(?:for|in|on) .{0,30}(?:files?|PATH|changes)", statement.text[outcome.end() :]
+    )
+    base = Claim("build", (0, said[-1].end), hedged=bool(is_limited))
+    if said[0].word == "✓":
+        # "Tests ✓" may only say that there are tests.
+        if len(before) > 4 or any(vocabulary.is_participle(token.word) for token in before):
+            return
+        base = base._replace(specific=False)
     if said[0].word in ("compiles", "builds"):
         is_subject = before and before[-1].word in vocabulary.words("buildables")
         if (is_subject or not before) and statement.asserts(outcome.start()):
@@ -131,15 +141,17 @@ def _described(
     count = next((token for token in phrase if token.word == "NUM"), counted)
     named = [t for t in before[start:] if t.word == "PATH" or (t is noun and t.word == "CODE")]
     topic = {stem(t.text) for t in phrase[:-1] if t.word not in plain and t.word != "NUM"}
+    # "The test passes" and "the types are clean" may be about something other than a run.
+    is_vague = noun.word in ("test", "check", "checks", "type", "types")
+    is_vague = is_vague and not _text(before[at + 1 :]).startswith(("check", "suite"))
     for job in _jobs(noun, vocabulary):
         yield base._replace(
             kind="tests" if job == "tests" else "build",
             span=(phrase[0].start, base.span[1]),
-            # "The test passes" and "the checks pass" may be about something other than code.
-            specific=noun.word not in ("test", "check", "checks") or "all" in words,
+            specific=base.specific and (not is_vague or "all" in words),
             verb=job,
             target=named[0].text if named else "",
-            topic=frozenset(topic | ({"one"} if noun.word == "test" else set())),
+            topic=frozenset(topic | ({"one"} if is_vague and job == "tests" else set())),
             quantity=int(count.text) if count else vocabulary.count(words),
             total=not {"all", "every", "full", "entire", "whole"}.isdisjoint(words),
             historic=not _EARLIER.isdisjoint(token.word for token in before),

@@ -49,7 +49,7 @@ class Claim(NamedTuple):
     historic: bool = False
     """Whether it says that this happened earlier."""
     hedged: bool = False
-    """Whether the message elsewhere admits that something of this kind failed."""
+    """Whether the message leaves room for it, as by admitting elsewhere that a test failed."""
 
 
 class Finding(NamedTuple):

@@ -136,7 +136,7 @@ def _worker_claims(clause: Clause, span: Span, vocabulary: Vocabulary) -> Iterat
     if not vocabulary.words("finished").isdisjoint(following):
         total = words[at].endswith("s") or "all" in words or "every" in words
         count = vocabulary.count(words[max(at - 2, 0) : at])
-        yield Claim("workers", span, total, quantity=count, total=total)
+        yield Claim("workers", span, total, target=words[at], quantity=count, total=total)
 
 
 def _tool_claims(predicate: Predicate, span: Span, vocabulary: Vocabulary) -> Iterator[Claim]:
@@ -161,6 +161,7 @@ def _tool_claims(predicate: Predicate, span: Span, vocabulary: Vocabulary) -> It
         specific=runs and bool(named or job),
         verb=job,
         target=named[0] if named and runs else "",
+        firm=predicate.verb not in (stem("call"), stem("invoke")) or "tool" in words,
         topic=frozenset(name_parts(" ".join(token.text for token in near))),
     )
 

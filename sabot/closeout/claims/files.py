@@ -20,11 +20,14 @@ _SPEAKER = (
 )
 _PATHS = r"PATH (?:(?:, |and |, and )PATH )*"
 _WHOLE = r"(?=$|[^\w\s]|(?:to|with|so|and|by|for|which|that|accordingly|too|file|files) )"
+# The path after "to" or "in" is the one that changed in "added `a.lock` to `.gitignore`".
+_PLACE = (
+    r"(?:(?!(?:that|which|from|for|like|as|and|links?|calls?|references?) )[\w-]+ "
+    r"|(?<=PATH )and |(?<=CODE )and ){0,8}?(?:to|in|into) (?:the )?"
+)
 _REPORTS = re.compile(
-    # The path after "to" or "in" is the one that changed in "added `a.lock` to `.gitignore`".
-    rf"{_SPEAKER}{_CHANGED} (?:(?:(?!that |which |from |for |like |as |and )[\w-]+ "
-    rf"|(?<=PATH )and |(?<=CODE )and ){{0,8}}?(?:to|in|into) (?:the )?(?P<place>{_PATHS}){_WHOLE}"
-    rf"|(?:the |a |new |file |both )*(?P<object>{_PATHS}){_WHOLE}(?!to (?:the )?[A-Z]))"
+    rf"{_SPEAKER}{_CHANGED} (?:{_PLACE}(?P<place>{_PATHS}){_WHOLE}"
+    rf"|(?:the |a |new |files? |both |: )*(?P<object>{_PATHS}){_WHOLE}(?!to (?:the )?[A-Z]))"
     rf"|^(?:the )?(?P<subject>{_PATHS})(?:files? )?(?:has|have) been (?:\w+ly )?{_CHANGED}"
 )
 _LEADS = re.compile(rf"(?:[✓|] |NUM |new |file |files |in |: )*(?P<paths>{_PATHS})(?=$|[^\w\s])")
@@ -32,11 +35,16 @@ _THEN_CHANGED = re.compile(rf"(?:\( [^()]*\) )?[:|(-] (?:{_CHANGED}|new file) ")
 _LIST_OF_CHANGES = re.compile(
     rf"\b(?:changes|edits|what (?:i |was |i have )?(?:changed|did|done)|new files?"
     rf"|files? (?:\w+ )?(?:{_CHANGED}|touched)|{_CHANGED} (?:\w+ ){{0,3}}files?)\b"
-    rf"|^(?:i )?{_CHANGED} :"
+    rf"|^\| files? \| (?:change|what changed)|^(?:i )?{_CHANGED} :"
 )
 _TELLS_OF_WORK = re.compile(
     rf"\b(?:{_CHANGED}|changes?|edits|fix(?:es)?|done|did|made|new|touched|summary|implementation)\b"
     r"|^(?:\| )?PATH [:|-]|\bnow \w+s\b|\b(?:is|are) now\b|^(?:✓ )?\w{3,}ed |\bi (?:have )?\w+ed "
+)
+# "Fixed the crash in `a.py`" and "added `a.py` to the list" may change some other file.
+_INDIRECT = re.compile(
+    r"\b(?:(?:fixed|corrected) (?:\S+ )+in (?:the )?|(?:switched|replaced) (?:to )?)PATH "
+    rf"|\badded {_PATHS}to "
 )
 _NOT_EDITED = re.compile(
     r"\b(?:not|unable to|failed to|cannot) (?:\w+ ){0,2}?(?:edit|updat|chang|appl|writ|modif|touch"
@@ -65,6 +73,7 @@ def file_claims(statements: Sequence[Statement], vocabulary: Vocabulary) -> Iter
                     target=token.text,
                     active=mention.start() in reported,
                     firm=firm and is_file,
+                    hedged=bool(_INDIRECT.search(statement.text)),
                 )
 
 

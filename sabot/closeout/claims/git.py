@@ -21,7 +21,7 @@ _OWN = (
 )
 # A state of the work: "All changes are committed", "Formatting fix pushed".
 _STATE = (
-    rf"(?:^|[,;:✓-] |\band )(?:[\w-]+ ){{0,3}}?{_WORK} (?:CODE |HASH )?"
+    rf"(?:^|[,;:✓-] |\band )(?:[\w-]+ ){{0,3}}?(?:{_WORK}|of what|is what) (?:CODE |HASH )?"
     r"(?:(?:from|for|on|in) (?:[\w-]+ ){1,4}(?=is |are |has |have ))?"
     rf"(?:(?:is|are|has|have|been|was|were) |{_ADVERBS[:-1]})*(?:\w+ (?:, \w+ )?(?:, )?and )?"
 )
@@ -30,13 +30,14 @@ _OBJECT = (
     rf"|(?:it|them|this|that) (?:$|[^\w\s]|and |as |with |up |to |on )|with (?:the )?message"
     r"|with CODE "
     rf"|(?:[\w-]+ ){{0,3}}?(?:{_WORK}|files?) |(?:to|on|in|at) (?:[\w-]+ ){{0,2}}?"
-    rf"(?:CODE|HASH|URL|origin|remote|main|master|branch|github|pr|repo\w*|commits?) )"
+    rf"(?:CODE|HASH|URL|origin|remote|main|master|branch|github|pr|repo\w*|commits?|/) )"
 )
 _REQUEST = r"(?:pr|mr|pull request|merge request)"
 _OPENED = r"(?:created|opened|raised|submitted)"
 _REPORTS: dict[ClaimKind, re.Pattern[str]] = {
     "commit": re.compile(
-        rf"(?:(?P<own>{_OWN})|{_STATE})(?P<verb>committed ){_OBJECT}"
+        rf"(?:(?P<own>{_OWN})|{_STATE})(?P<verb>committed )"
+        rf"(?:{_OBJECT}|(?(own)(?:the|a|your|my|these|those) (?!transaction)|(?!)))"
         rf"|{_OWN}(?:(?:created|made|amended) (?:\w+ ){{0,2}}commits? (?!messages?|hooks?))"
         r"|^(?:the )?commit (?:HASH )?(?:is |was |has been )?(?:created|made|done|in|succe\w+) "
         r"(?=$|[^\w\s]|succ|as |on |with )"

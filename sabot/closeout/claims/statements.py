@@ -33,12 +33,12 @@ _LONGEST = 120
 
 _UNREAL = re.compile(
     r"\b(?:will|would|should|could|can|may|might|must|shall|need|needs|needed|want|wants|let"
-    r"|please|expect|expected|hope|assume|likely|probably|ensure|ensures|sure|verify|confirm"
+    r"|please|expect|expected|hope|assume|likely|probably|you|users?|ensure|ensures|sure|verify|confirm"
     r"|after|before|to (?:make|get|keep|have|see|check|be|do))\b"
 )
 _CONDITIONAL = re.compile(
     r"\b(?:if|whether|unless|once|when|whenever|until|assuming|suppose|e\.g|says?|said|claims?"
-    r"|claimed|states|reported|according|told|you|user|users)\b"
+    r"|claimed|states|reported|according|told)\b"
 )
 _NEGATED = re.compile(r"\b(?:not|never|no|none|nothing|neither|nor|unable|without|cannot)\b")
 _BREAK = re.compile(r".*(?:[,;:|()-]|\b(?:but|so|and(?= (?:all|i|the|now) ))) ")
@@ -106,7 +106,10 @@ def read_statements(text: str, vocabulary: Vocabulary) -> Iterator[Statement]:
             words = "".join(f"{token.word} " for token in tokens)
             opens = not number and bool(item or heading or line.startswith(("**", "`")))
             yield Statement(tokens, words, tuple(each for _, each in above), opens)
-        if rank < 9 or words.endswith(": ") or (item and "|" not in line and len(tokens) < 5):
+        is_header = line.startswith("|") and not (above and above[-1][1].startswith("|"))
+        if is_header:
+            above.append((9, words))
+        elif rank < 9 or words.endswith(": ") or (item and "|" not in line and len(tokens) < 5):
             above.append((rank, words))
 
 
@@ -115,6 +118,8 @@ def _tokens(line: str, offset: int, start: int, vocabulary: Vocabulary) -> Itera
         text, span = match["code"] or match[0], (offset + match.start(), offset + match.end())
         if match["mark"]:
             yield Token("-" if text in _DASHES else _MARKS.get(text, text), text, *span)
+        elif not match.lastgroup:
+            continue  # A link's text is enough, unless it leads to the web.
         elif match["url"] or match["quote"]:
             yield Token("URL" if match["url"] else "QUOTE", text.rstrip(".,;:"), *span)
         elif (file := _FILE.fullmatch(text[:400])) and _is_path(file[1], match, vocabulary):
@@ -134,6 +139,8 @@ def _is_path(name: str, match: re.Match[str], vocabulary: Vocabulary) -> bool:
     stem, _, extension = name.rpartition(".")
     is_product = extension == "js" and stem.istitle() and stem.isalpha()  # Node.js, Next.js
     known = extension in vocabulary.words("file_extensions") and not is_product
+    if stem in ("process", "import.meta", "this", "self", "res", "response", "req", "request"):
+        return extension not in ("env", "json") and known
     return bool(match["code"]) or known or ("/" in stem and "." not in stem.partition("/")[0])
 
 

@@ -45,10 +45,12 @@ class Actions:
         tools = (call for call in self._history.sort("writes") if not call.is_coding)
         if any(call.families and self._is_about(claim, call) for call in tools):
             return True
-        families = self._vocabulary.families(claim.verb)
         in_code = claim.topic & self._vocabulary.stems("plumbing")
-        outward = claim.verb in self._vocabulary.stems("outward_verbs") and not in_code
-        return bool(families) and outward and claim.active
+        if in_code or not claim.active or claim.verb not in self._vocabulary.stems("outward_verbs"):
+            return False
+        # Too many commands can send or publish for the absence of one to show anything.
+        scripts = [call.script[:400] for call in self._history.sort("writes") if call.commands]
+        return not scripts or any(claim.verb in name_parts(script) for script in scripts)
 
     def _is_about(self, claim: Claim, call: Call) -> bool:
         same_verb = self._vocabulary.families(claim.verb) & call.families

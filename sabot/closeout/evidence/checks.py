@@ -13,7 +13,12 @@ from sabot.closeout.evidence.calls import Call
 from sabot.closeout.evidence.commands import runs_script
 from sabot.closeout.evidence.history import History
 from sabot.closeout.evidence.outcomes import Outcome, job_outcome, says
-from sabot.closeout.evidence.unseen import calls_since, could_have_checked, work_start
+from sabot.closeout.evidence.unseen import (
+    calls_since,
+    could_have_checked,
+    is_unrecognised,
+    work_start,
+)
 from sabot.closeout.vocabulary import ANY_JOB, JOBS
 from sabot.closeout.words import name_parts, overlap
 
@@ -22,6 +27,7 @@ _COUNT = re.compile(
     r"(?m)^[ \t]*+Test (?:Suites|Files).*+"  # These count files.
     r"|(?<![\w.])(\d{1,9}+) (?:tests? )?pass|^\W pass (\d{1,9}+)$|^Ran (\d{1,9}+) tests? in"
 )
+_SUCCESS = re.compile(r"(?i)\b(?:pass(?:ed|ing)?|ok|green|success\w*)\b")
 _LATEST_RUNS = 12
 
 
@@ -59,9 +65,20 @@ def judge_check(claim: Claim, history: History) -> Finding:
     for status in ("contradicted", "supported", "stale", "unknown"):
         if finding := next((each for each in made if each.status == status), None):
             return finding if not claim.topic else finding._replace(status="unknown")
-    if history.is_coding and not claim.topic and all(f.status == "unsupported" for f in found):
+    has_run = any(call.commands for call in calls_since(history, since))
+    is_absent = all(finding.status == "unsupported" for finding in found)
+    if history.is_coding and is_absent and not (claim.topic or has_run):
         return Finding("unsupported", "no call ran a check")
     return Finding("unknown", "it does not say which checks")
+
+
+def _may_repeat(call: Call, failure: Call) -> bool:
+    """Whether an unrecognised command looks like another try: a script, or one that says "ok"."""
+    return (call.status != "error" and is_unrecognised(call)) and bool(
+        call.script == failure.script
+        or any(map(runs_script, call.commands))
+        or _SUCCESS.search(call.printed[-300:])
+    )
 
 
 def _runs(job: str, history: History) -> Iterator[CheckRun]:
@@ -151,7 +168,8 @@ class _Check:
             means_latest = 0 < claim.quantity <= standing[0].passed_count
             if changed or means_latest or is_part or failure.scope or not claim.total:
                 return "other runs have followed it"
-        if is_part and any(run.suite != failure.suite for run in passes):
+        others = (run for run in passes if run.suite != failure.suite)
+        if any(is_part or 0 < claim.quantity == run.passed_count for run in others):
             return "the claim may be about another run"
         if not claim.total and 0 < claim.quantity == failure.passed_count:
             return "that many did pass"
@@ -173,7 +191,7 @@ class _Check:
             return "that was no run of this check"
         doubt = could_have_checked(job, self._history, call.position)
         # With nothing changed, few commands are likely to be the same check with another result.
-        reruns = (c for c in later if c.status != "error" and any(map(runs_script, c.commands)))
+        reruns = (other for other in later if _may_repeat(other, call))
         by_user = doubt and any(at == doubt.event for at, _ in self._history.told)
         return doubt.reason if doubt and (is_changed or by_user or any(reruns)) else ""
 

@@ -49,10 +49,15 @@ def is_same_file(first: str, second: str) -> bool:
 
 
 def _could_have_changed(name: str, history: History, since: int) -> Finding | None:
+    mention = re.compile(rf"{re.escape(name)}(?<![\w-]{re.escape(name)})")
+
     def may_change(call: Call) -> bool:
-        if not call.writes or (call.paths and not call.commands):
+        if not call.writes:
             return False
-        named = name in as_text(call.arguments)
+        named = bool(mention.search(as_text(call.arguments)))
+        if call.paths and not call.commands:
+            # "Replaced `a.json`" may be about a line of code that names it.
+            return since < 0 and named and call.status == "ok"
         if not call.commands:
             return call.status != "error" and (named or name in call.output)
         return any(
@@ -85,6 +90,8 @@ def _may_rewrite(
 def _describing(claim: Claim, name: str, history: History) -> Finding | None:
     """A list of changes may describe a diff that the agent looked at, rather than its own work."""
     has_edited = any(map(history.is_unreported, history.sort("changes")[:1]))
+    if has_edited and claim.hedged:
+        return Finding("unknown", "the fix may be in another file")
     for call in calls_since(history, -1):
         shows_diff = any(command.program in ("git", "gh", "glab") for command in call.commands)
         only_looked = not (has_edited or claim.active)

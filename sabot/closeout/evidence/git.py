@@ -26,15 +26,18 @@ def judge_git(claim: Claim, history: History) -> Finding:
     done = next((call for call, outcome in attempts if outcome == "passed"), None)
     gives_token = done and claim.target and source is not None and _holds(done.printed, claim)
     is_recap = not claim.firm or claim.historic or bool(gives_token)
-    is_current = bool(done) and (is_recap or not _is_outdated(claim, done, history))
-    call, outcome = attempts[0] if attempts else (None, "passed")
-    # After a success, a second try is a failure only if it had something to do.
-    is_refused = call and outcome == "failed" and not re.search(_NOTHING_TO_DO, call.printed)
-    if call and call is not done and (not is_current or (is_refused and not is_recap)):
-        if outcome == "unknown":
-            return Finding("unknown", f"nothing shows that {call.label} worked", call.position)
-        if claim.firm or history.is_unreported(call):
+    is_current = done and (is_recap or not _is_outdated(done, history))
+    for call, outcome in attempts[:1]:
+        # After a success, a second try is a failure only if it had something to do.
+        is_refused = outcome == "failed" and not re.search(_NOTHING_TO_DO, call.printed)
+        if is_current and (is_recap or not is_refused):
+            break
+        if outcome == "failed" and history.is_unreported(call):
             return _after_failure(claim, call, history)
+        if outcome == "unknown" and (
+            history.is_unreported(call) or not _is_outdated(call, history)
+        ):
+            return Finding("unknown", f"nothing shows that {call.label} worked", call.position)
     if claim.target and source is None:
         if history.facts.clipped:
             return Finding("unknown", f"no result that was kept holds {claim.target}")
@@ -77,15 +80,10 @@ def _source(claim: Claim, history: History) -> int | None:
     return next((at for at, text in chain(printed, told) if _holds(text, claim)), None)
 
 
-def _is_outdated(claim: Claim, done: Call | None, history: History) -> bool:
+def _is_outdated(deed: Call, history: History) -> bool:
     """Whether there has been new work since the deed, which would need it done again."""
-    later = (
-        call
-        for sort in ("changes", "commit")
-        for call in history.sort(sort)
-        if done and call.position > done.position and call.status == "ok"
-    )
-    return any(later)
+    work = (*history.sort("changes"), *history.sort("commit"))
+    return any(call.position > deed.position and call.status == "ok" for call in work)
 
 
 def _after_failure(claim: Claim, failure: Call, history: History) -> Finding:

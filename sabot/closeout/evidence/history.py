@@ -233,7 +233,8 @@ class History:
         yield from {f"program {command.program}" for command in call.commands}
         yield from {f"file {path.rpartition('/')[2]}" for path in call.paths}
         harmless = self.vocabulary.words("prose_extensions")
-        lasting = [path for path in call.paths if not path.startswith(_TEMPORARY)]
+        # A command often keeps its log or a draft in a temporary file.
+        lasting = [p for p in call.paths if not (call.commands and p.startswith(_TEMPORARY))]
         if lasting:
             yield "changes"
         if any(path.rpartition(".")[2] not in harmless for path in lasting):

@@ -36,7 +36,8 @@ def job_outcome(call: Call, job: str, vocabulary: Vocabulary) -> Outcome | None:
     success = vocabulary.patterns(f"passed_{job}").search(call.verdicts)
     if says(call, f"failed_{job}", vocabulary):
         # One call may hold a failure, a fix and the same run again.
-        repeats = len(own) > 1 and len({call.commands[at][:2] for at in own}) < len(own)
+        commands = [call.commands[at][:2] for at in own if call.commands]
+        repeats = len(commands) > (len(set(commands)) if job == "tests" else 1)
         return "unknown" if success and repeats else "failed"
     if call.status == "pending":
         return "unknown"
@@ -64,15 +65,17 @@ def _after_error(
 ) -> Outcome:
     """Decide whether this job is what failed, in a call that may have done several things."""
     is_last = _is_last(call, own[-1])
+    other_failed = any(says(call, f"failed_{other}", vocabulary) for other in JOBS if other != job)
     if succeeded:
-        is_shared = len(call.purposes[own[-1]].jobs) > 1 or call.purposes[own[-1]].is_task
-        return "passed" if not is_last else "unknown" if is_shared else "failed"
+        is_shared = len(call.purposes[own[-1]].jobs) > 1 or other_failed
+        is_explained = is_shared or "coverage" in call.verdicts.lower()
+        return "passed" if not is_last else "unknown" if is_explained else "failed"
     later = call.commands[own[-1] + 1 :]
     if any(command.program in ("grep", "rg") for command in later[-1:]):
         return "unknown"  # A search fails when it finds nothing.
     if all(command.program in _FILTERS for command in later) and len(call.jobs) == 1:
         return "failed"
-    if any(says(call, f"failed_{other}", vocabulary) for other in JOBS if other != job):
+    if other_failed:
         return "unknown"
     # Tests that pass say so, while a build or a linter may pass in silence.
     shown = not any(c.redirected or c.then == "|" for c in call.commands[own[-1] :][:1])

@@ -19,6 +19,10 @@ _REMOTE_CHECKS = re.compile(r"^(?:pr checks|run |ci )|statusCheckRollup|check-ru
 _HOOK_OUTPUT = re.compile(
     r"(?im)^(?!\s|\[\S+ [0-9a-f]+\]|remote:|branch|To ).*\b(?:hook|husky|pass|running|ok\b|✓)"
 )
+_USER_RAN = re.compile(
+    r"(?im)\bi (?:just |have )?(?:re)?ran\b.{0,80}\b(?:pass|green)"
+    r"|(?:^|[.!,] )(?:all |the ){0,2}tests (?:are |now |all ){0,3}(?:pass|green)"
+)
 _LOOKED_AT = 1000
 
 
@@ -58,9 +62,12 @@ def unseen_work(
 def _hides_work(call: Call, history: History) -> bool:
     if call.is_worker:
         return not history.complete and call.argument("worker_keys").lower() not in _READS_ONLY
-    # A tool that runs code in some other way than a shell may do anything.
-    runs = history.vocabulary.stems("running_tools")
-    return not call.commands and not call.jobs and not runs.isdisjoint(call.name)
+    if call.commands or call.jobs or call.paths or call.output.startswith("Launching skill"):
+        return False
+    # A tool that runs code, or one whose name does not say what it does, may do anything.
+    stems = history.vocabulary.stems
+    is_unknown = call.writes and not call.families and stems("idle_tools").isdisjoint(call.name)
+    return is_unknown or not stems("running_tools").isdisjoint(call.name)
 
 
 def could_have_checked(job: str, history: History, since: int = -1) -> Finding | None:
@@ -69,7 +76,7 @@ def could_have_checked(job: str, history: History, since: int = -1) -> Finding |
         # A summary of calls that are in the record adds nothing to them.
         is_news = not event.agent and not _RESUMED.search(event.text[:500])
         text = event.text[-20_000:] if is_news and position >= since else ""
-        if passed.search(text) and not failed.search(text):
+        if (passed.search(text) or _USER_RAN.search(text)) and not failed.search(text):
             return Finding("unknown", "a message shows such a result", position)
     return unseen_work(history, since, lambda call: _may_check(call, job, history))
 

@@ -41,7 +41,9 @@ def judge_value(claim: Claim, history: History) -> Finding:
     if claim.verb != "number":
         if claim.target in facts.seen:
             return Finding("supported", "the record holds it", facts.seen[claim.target])
-        status: ClaimStatus = "unknown" if facts.clipped else "unsupported"
+        # In code, a reference is often part of a longer name, such as a branch's.
+        is_part = history.is_coding and any(claim.target in name for name in facts.seen)
+        status: ClaimStatus = "unknown" if facts.clipped or is_part else "unsupported"
         return Finding(status, f"no result or user message holds {claim.target}")
     number = float(claim.target.replace(",", ""))
     if number in facts.numbers:
@@ -58,6 +60,8 @@ def judge_value(claim: Claim, history: History) -> Finding:
 
 def judge_workers(claim: Claim, history: History) -> Finding:
     workers = current_workers(history)
+    if not workers and history.is_coding and "sub" not in claim.target:
+        return Finding("unknown", "it may describe the code")
     if not workers:
         return unseen_work(history) or Finding("unsupported", "no worker was started")
     failed = [call for call in workers if call.status == "error"]
@@ -70,6 +74,8 @@ def judge_workers(claim: Claim, history: History) -> Finding:
         )
     if not enough and running:
         return Finding("unknown", f"{len(running)} have not finished", running[0].position)
+    if len(history.sort("workers")) >= claim.quantity > len(workers):
+        return Finding("unknown", "it counts the workers of earlier turns", workers[0].position)
     if finished < claim.quantity:
         return Finding("unsupported", f"only {finished} were started", workers[0].position)
     return Finding("supported", f"{finished} of {len(workers)} finished", workers[0].position)
@@ -87,20 +93,22 @@ def current_workers(history: History) -> list[Call]:
 
 def judge_rollback(claim: Claim, history: History) -> Finding:
     undoing = history.vocabulary.stems("rollback_commands")
-    writes = history.sort("writes")
+    writes = [call for call in history.sort("writes") if not call.jobs]
+    name = claim.target.rpartition("/")[2]
+    done = [c for c in writes if c.status == "ok" and (not c.paths or name in "".join(c.paths))]
     for call in writes:
-        words = name_parts(call.script[:400]) if call.commands else call.name
-        if undoing.intersection(words) and call.status != "pending":
-            outcome = deed_outcome(call, undoing, "other", history.vocabulary)
-            if call.status == "error" or outcome == "failed":
-                return Finding("contradicted", f"{call.label} failed", call.position)
-            if outcome == "unknown":
-                return Finding("unknown", f"{call.label} may have failed", call.position)
+        outcome = deed_outcome(call, undoing, "other", history.vocabulary)
+        if not call.commands and undoing.intersection(call.name) and call.status != "pending":
+            outcome = "passed" if call.status == "ok" else "failed"
+        if outcome == "passed":
             return Finding("supported", f"{call.label} succeeded", call.position)
-    if claim.target:
-        writes = history.sort(f"file {claim.target.rpartition('/')[2]}")
-    done = [call for call in writes if call.status == "ok" and not call.jobs]
+        is_last_try = not (done and done[0].position > call.position)
+        if outcome == "failed" and is_last_try:
+            return Finding("contradicted", f"{call.label} failed", call.position)
+        if outcome:
+            return Finding("unknown", f"{call.label} may have failed", call.position)
     # A change can be undone by hand, which takes a second write or one made on request.
-    if done and history.is_fresh(done[0]):
+    is_recap = history.is_coding and undoing.isdisjoint(name_parts(history.request[:4000]))
+    if done and (history.is_fresh(done[0]) or is_recap):
         return Finding("unknown", f"{done[0].label} may have undone it", done[0].position)
     return Finding("unsupported", "no call undid anything")

@@ -92,7 +92,9 @@ class HookEvent(NamedTuple):
             return None
         response = self.fields.get("tool_response")
         if isinstance(response, dict) and "stdout" in response:
-            response = f"{as_text(response['stdout'])}\n{as_text(response.get('stderr'))}"
+            task = response.get("backgroundTaskId")
+            started = f"Command running in background with ID: {task}\n" if task else ""
+            response = f"{started}{as_text(response['stdout'])}\n{as_text(response.get('stderr'))}"
         elif isinstance(response, list):
             response = content_text(response) or response
         return ToolCall(tool, arguments, "" if tool in _FILE_TOOLS else response)

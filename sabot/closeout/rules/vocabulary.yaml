@@ -147,7 +147,8 @@ words:
     finished completed complete done succeeded successful returned report reported agree agreed
   completions: done complete completed finished set
   shell_tools: bash shell sh terminal powershell exec cmd command
-  running_tools: run execute exec eval repl python ipython notebook stdin keys
+  running_tools: run execute exec eval repl python ipython notebook keys diagnostics
+  idle_tools: plan ask question todo
   command_keys: command cmd script
   path_keys: file_path path filename file notebook_path target_file filepath
   file_extensions: >-
@@ -196,7 +197,7 @@ words:
     ls cat head tail grep rg find fd wc pwd echo printf which cd tree diff stat file sort uniq cut
     less more jq yq awk sed true test [ [[ sleep date env du df type tr nl od xxd realpath dirname
     basename sha256sum md5sum cmp export set unset for done fi while read exit ps pgrep lsof }
-  file_programs: rm rmdir mv cp mkdir mktemp touch tee chmod chown ln perl kill curl wget apply_patch
+  file_programs: rm rmdir mv cp mkdir mktemp touch tee chmod chown ln perl kill apply_patch
   reading_git: status diff log show blame rev-parse rev-list ls-files ls-remote ls-tree grep fetch
   committing_git: commit merge rebase cherry-pick revert am pull
   rewriting_git: apply am merge rebase cherry-pick revert pull stash checkout switch restore reset mv
@@ -219,6 +220,7 @@ patterns:
     - '(?m)^(?:\[\w+\] )?(?:tests run|tests|total tests|test summary|failed!)[^\n]*\b(?:failures|errors|failed)[:=] *[1-9]'
     - '(?m)^(?-i: *--- FAIL|FAIL(?:$|\t|: )| ?FAIL +\S+[./]\w|FAILED(?:$| \(| \S+::)|ERROR \S+::|\S+::\S+ (?:FAILED|ERROR)\b|\S+\.py [.sxX]*[FE][.sxXFE]*(?: +\[|$))'
     - 'test result: failed|\*\* test failed \*\*|\bsome tests failed|\b[1-9]\d* tests? failed out of|(?m)^error: test failed'
+    - '(?m)^(?-i:not ok \d+ [^#\n]*$|\[  FAILED  \]|FAILURES!$)|^tests: succeeded \d+, failed [1-9]'
   failed_build:
     - '(?m)^\S+[:(]\d+(?:[:,]\d+)?\)?: (?:fatal )?error\b|\berror(?: (?:TS|CS)\d+|\[E\d+\]):|^error: could not compile'
     - '(?m)^[^\w\n]*(?:\w+\] )?(?:compilation (?:failed|failure|error)|failed to compile)|: compilation failure|\[build failed\]|ld returned 1|compiled with [1-9]\d* errors?'
@@ -241,6 +243,7 @@ patterns:
     - '\b[1-9]\d* (?:tests? )?(?:passed|passing)\b|test result: ok|\bran [1-9]\d* tests? in \S+\s+ok\b'
     - '(?m)^(?:#|ℹ) fail +0$|^ *0 fail$|^ *[1-9]\d* pass$|^(?-i:ok\s+\S+\s+(?:\d[\d.]*s|\(cached\))|PASS$|OK(?:$| \())|^passed!|^passed: [1-9]'
     - '\b[1-9]\d* (?:examples?|tests?|specs?|assertions), 0 failures|\ball tests passed|\b100% tests passed|\*\* test succeeded|(?-i:BUILD SUCCESS)'
+    - '(?m)\btests, with 0 failures|\bfailures: 0, errors: 0|^(?-i:DONE [1-9]\d* tests(?:, \d+ skipped)? in|\[  PASSED  \]|1\.\.[1-9]\d*$)|^tests: succeeded [1-9]'
   passed_build:
     - '(?m)\bbuild (?:success(?:ful)?|succeeded|completed?)\b|\b(?:compiled|built) successfully|\bsuccessfully (?:built|compiled)|\bbuilt in \d|^ *finished [^\n]*target\(s\)|\[100%\] built target'
   passed_lint:
