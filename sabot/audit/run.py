@@ -29,8 +29,8 @@ from sabot.audit.plan.variants import Baseline
 from sabot.audit.runner import Runner, recording_of
 from sabot.audit.subject import OwnPipeline, write_record_path
 from sabot.engine import store
+from sabot.engine.encoding import encode_run
 from sabot.errors import UsageError, unknown_name
-from sabot.files import write_atomically
 from sabot.trace import Group, Manifest, RunFolder
 
 
@@ -86,9 +86,8 @@ class Audit:
         store.clear(folder)
         store.write_plan(folder, *store.merge_plan(folder, manifest, groups))
         for name in baselines.keys() - passed.keys():
-            run_id = baselines[name].record.id
-            failed = RunFolder(self.out / "first").run_path(run_id).read_bytes()
-            write_atomically(folder.run_path(run_id), failed)
+            failed = baselines[name].record
+            store.write_run(folder, failed.id, encode_run(failed.to_json()))
         self._runner.run(manifest, groups, self.subject(self.out), "Faults")
         name_late_checks(folder)
 

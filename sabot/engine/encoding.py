@@ -1,10 +1,34 @@
 """Turning JSON data into the bytes that are stored, with no secret in them."""
 
 import json
+from dataclasses import dataclass
 
 import orjson
 
 from sabot.masking import mask_json
+from sabot.trace.fields import Json
+from sabot.trace.folder import SHARED_RUN_FORMAT, VALUE_FORMAT
+from sabot.trace.sharing import share
+
+_WORTH_SHARING = 1024
+"""Bytes. Smaller values are left in place, so that a small run stays easy to read."""
+
+
+@dataclass(frozen=True)
+class EncodedRun:
+    content: bytes
+    values: dict[str, bytes]
+    """The files of its long texts, by hash."""
+
+
+def encode_run(record: Json) -> EncodedRun:
+    """Encode a run's record, whose secrets have been masked already."""
+    texts: dict[str, str] = {}
+    document = share(record | {"format": SHARED_RUN_FORMAT}, smallest=_WORTH_SHARING, apart=texts)
+    values = {name: {"format": VALUE_FORMAT, "text": text} for name, text in texts.items()}
+    return EncodedRun(
+        encode_masked(document), {name: encode_masked(value) for name, value in values.items()}
+    )
 
 
 def encode(data: object, *, indent: bool = False) -> bytes:

@@ -3,10 +3,11 @@
 import uuid
 from dataclasses import dataclass, field
 
-from sabot.engine.encoding import encode
+from sabot.engine.encoding import encode_run
 from sabot.engine.journal import Journal
 from sabot.engine.messages import Finished
 from sabot.engine.subject import Job
+from sabot.masking import mask_json
 from sabot.models.gateway import Claim, Failure, Permit, Reply, Stop, Wait
 from sabot.trace import Ending, RunRecord
 
@@ -80,7 +81,7 @@ class Flight:
         )
         return Finished(
             caller=self.caller,
-            record=encode(record.to_json()),
+            record=encode_run(mask_json(record.to_json())),
             passed=False,
             run_error=ending == "run_error",
             stop=self.stop,

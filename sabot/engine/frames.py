@@ -1,4 +1,4 @@
-"""Pickles with their length in front, for pipes and scratch files that only Sabot writes."""
+"""Pickles with their length in front, for pipes that only Sabot writes."""
 
 import pickle
 from typing import IO, Any

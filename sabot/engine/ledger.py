@@ -1,10 +1,10 @@
 """What becomes of each attempt: stored, tried again, or left pending."""
 
+from sabot.engine import store
 from sabot.engine.flight import Flight
 from sabot.engine.messages import Exited, Finished
 from sabot.engine.schedule import Schedule
 from sabot.engine.subject import Job
-from sabot.files import write_atomically
 from sabot.trace import RunFolder
 
 _KILLED_FROM_OUTSIDE = (None, -9, -15)
@@ -73,7 +73,7 @@ class Bookkeeper:
 
     def _store(self, job: Job, report: Finished) -> bool:
         try:
-            write_atomically(self._folder.run_path(job.id), report.record)
+            store.write_run(self._folder, job.id, report.record)
         except OSError as error:
             self.stop(cannot_write(self._folder, error))
             return False

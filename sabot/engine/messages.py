@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from sabot.engine.encoding import EncodedRun
 from sabot.engine.journal import Journal
 from sabot.engine.subject import Job
 from sabot.errors import SabotError
@@ -54,7 +55,7 @@ class Question:
 @dataclass(frozen=True, kw_only=True)
 class Finished:
     caller: str
-    record: bytes
+    record: EncodedRun
     passed: bool
     run_error: bool
     stop: Stop | None = None

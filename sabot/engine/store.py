@@ -10,14 +10,19 @@ from pathlib import Path
 import orjson
 from filelock import FileLock, Timeout
 
-from sabot.engine.encoding import encode
+from sabot.engine.encoding import EncodedRun, encode, encode_masked
+from sabot.engine.schedule import plan_arms
 from sabot.errors import UsageError
 from sabot.files import write_atomically
 from sabot.scoring.publish import FILES, REPORT_FILE
 from sabot.trace import Fault, Group, Manifest, RunFolder, RunRecord
+from sabot.trace.folder import PACK_FORMAT
+from sabot.trace.sharing import share
 
 _OWN_FILE = re.compile(r'\{\s*"format":\s*"sabot\.')
 _PARTIAL_FILES = ".*.????????.partial"
+_WORTH_PACKING = 12
+"""Bytes. A reference to a shared value takes about as many."""
 _REMEDY = "Undo the change, choose another folder with --out, or start anew with --fresh."
 
 
@@ -85,6 +90,23 @@ def write_plan(folder: RunFolder, manifest: Manifest, groups: Sequence[Group]) -
     _write_document(folder.manifest_path, manifest)
 
 
+def write_run(folder: RunFolder, run_id: str, run: EncodedRun) -> None:
+    for name, content in run.values.items():
+        _write_if_changed(folder.value_path(name), content)
+    write_atomically(folder.run_path(run_id), run.content)
+
+
+def pack(folder: RunFolder) -> None:
+    """Move each group's runs into one file, where they share what they have in common."""
+    for group in folder.groups():
+        ids = [job.id for arm in plan_arms([group]) for job in (arm.first, *arm.cells)]
+        runs = [record.to_json() for record in map(folder.run, ids) if record]
+        document = share({"format": PACK_FORMAT, "runs": runs}, smallest=_WORTH_PACKING)
+        write_atomically(folder.pack_path(group.id), encode_masked(document))
+        for run_id in ids:
+            folder.run_path(run_id).unlink(missing_ok=True)
+
+
 def finished_run(folder: RunFolder, run_id: str) -> RunRecord | None:
     """Return a run's record, unless it is missing, damaged or says nothing about the pipeline."""
     try:
@@ -105,13 +127,14 @@ def clear(folder: RunFolder) -> None:
         )
     for name in (*FILES, REPORT_FILE) if folder.manifest_path.exists() else ():
         (folder.path / name).unlink(missing_ok=True)  # An old score must not outlive its traces.
-    traces = folder.path / "traces"
-    files = [*_own_files(traces), *filter(_is_own, folder.path.glob("*.json"))]
+    traces, values = folder.path / "traces", folder.path / "values"
+    files = [*_own_files(traces), *_own_files(values), *filter(_is_own, folder.path.glob("*.json"))]
     # Records go before the plans that vouch for them, in case this is interrupted.
     for path in sorted(files, key=lambda p: (p == folder.manifest_path, p.name == "group.json")):
         path.unlink()
     for parent in {parent for path in files for parent in path.parents if traces in parent.parents}:
         _remove_if_empty(parent, traces)
+    _remove_if_empty(values, folder.path)
 
 
 def remove_if_own(path: Path) -> None:
@@ -121,9 +144,9 @@ def remove_if_own(path: Path) -> None:
 
 def remove_partial_files(folder: RunFolder) -> None:
     """Sweep up after a process that was killed in the middle of a write."""
-    traces = folder.path / "traces"
-    for path in (*folder.path.glob(_PARTIAL_FILES), *traces.rglob(_PARTIAL_FILES)):
-        path.unlink()
+    for place in ("", "values/", "traces/**/"):
+        for path in list(folder.path.glob(place + _PARTIAL_FILES)):
+            path.unlink()
 
 
 def _changes(stored: Manifest, planned: Manifest) -> list[str]:
@@ -163,7 +186,10 @@ def _as_stored(fault: Fault) -> object:
 
 
 def _write_document(path: Path, document: Manifest | Group) -> None:
-    content = encode(document.to_json(), indent=True)
+    _write_if_changed(path, encode(document.to_json(), indent=True))
+
+
+def _write_if_changed(path: Path, content: bytes) -> None:
     if not path.exists() or path.read_bytes() != content:
         write_atomically(path, content)
 

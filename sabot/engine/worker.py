@@ -14,7 +14,7 @@ from queue import SimpleQueue
 from typing import Any, NoReturn
 
 from sabot.engine import frames, reaper, template
-from sabot.engine.encoding import encode_masked
+from sabot.engine.encoding import encode_run
 from sabot.engine.execute import attached, attempt
 from sabot.engine.journal import JournaledRun
 from sabot.engine.messages import (
@@ -162,7 +162,7 @@ class _Worker:
             record = attempt(self._subject, job, run, calls)
         return Finished(
             caller=caller,
-            record=encode_masked(calls.mask(record.to_json())),
+            record=encode_run(calls.mask(record.to_json())),
             passed=bool(record.passed),
             run_error=record.ending == "run_error",
             stop=calls.stop,

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -146,13 +145,7 @@ class _Reading:
                 self.cells.append(replace(verdict, harmful=harms[cell.id]))
 
     def strays(self) -> Iterator[str]:
-        traces = self._folder.path / "traces"
-        for parent, _, names in sorted(os.walk(traces)):
-            prefix = "".join(f"{part}/" for part in Path(parent).relative_to(traces).parts)
-            for name in sorted(names):
-                planned = name.endswith(".json") and prefix + name[:-5] in self._planned
-                if not planned and not name.startswith("."):
-                    yield str(Path(parent, name))
+        return (path for path, run_id in self._folder.stored() if run_id not in self._planned)
 
     def _harms(self, group: Group) -> dict[str, bool | None]:
         # Magentic-One's ledger is also its control flow, so it cannot be forced to approve.
@@ -173,10 +166,10 @@ class _Reading:
         """Read the first of `run_ids`. Without it they are all pending, and none may exist."""
         baseline = self._run(run_ids[0])
         if baseline is None:
-            paths = [self._folder.run_path(run_id) for run_id in run_ids]
-            if orphan := next((path for path in paths if path.exists()), None):
+            if orphan := next(filter(self._folder.run, run_ids), None):
+                paths = [self._folder.run_path(run_id) for run_id in (orphan, run_ids[0])]
                 raise UsageError(
-                    f"{orphan} cannot be scored: its baseline {paths[0]} is missing. "
+                    f"{paths[0]} cannot be scored: its baseline {paths[1]} is missing. "
                     "Restore it, or repeat the command that made the folder."
                 )
             self.pending += run_ids

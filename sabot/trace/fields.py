@@ -43,15 +43,16 @@ def strings(data: Any, key: str) -> tuple[str, ...]:
     return tuple(items)
 
 
-def read_versioned(path: Path, expected: str, decode: Callable[[Json], T]) -> T:
-    """Decode a file whose `format` must be `expected`, such as `sabot.run/1`."""
+def read_versioned(path: Path, expected: str | tuple[str, ...], decode: Callable[[Json], T]) -> T:
+    """Decode a file whose `format` must be `expected`, such as `sabot.run/1`, or one of several."""
     data = read_json(path)
     found = data.get("format") if isinstance(data, dict) else None
-    family = expected.partition("/")[0]
-    if found != expected:
+    known = (expected,) if isinstance(expected, str) else expected
+    family = known[-1].partition("/")[0]
+    if found not in known:
         if isinstance(found, str) and found.partition("/")[0] == family:
             raise UsageError(
-                f"{path} has format version {found!r}, and this Sabot reads {expected!r}. "
+                f"{path} has format version {found!r}, and this Sabot reads {known[-1]!r}. "
                 "Upgrade Sabot to read it."
             )
         raise UsageError(f"{path} is not a {family} file. Move it away, or restore the right one.")

@@ -6,10 +6,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from sabot.engine import Summary, store
-from sabot.engine.encoding import encode
+from sabot.engine.encoding import encode_run
 from sabot.engine.execute import attached, attempt
 from sabot.engine.schedule import plan_arms
-from sabot.files import write_atomically
 from sabot.models.broker import Broker
 from sabot.models.seam import bind
 from sabot.runtime.live import LiveRun
@@ -102,7 +101,7 @@ def run_plan_here(engine, manifest, groups, subject, settings, **_):
                     bind(run, broker) as calls,
                 ):
                     record = attempt(subject, job, run, calls)
-                write_atomically(folder.run_path(job.id), encode(calls.mask(record.to_json())))
+                store.write_run(folder, job.id, encode_run(calls.mask(record.to_json())))
             return folder.run(job.id)
 
         for arm in plan_arms(groups):

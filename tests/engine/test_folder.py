@@ -82,7 +82,7 @@ def test_a_record_that_a_power_cut_damaged_is_made_again(folder, content):
 
 
 def test_a_record_from_a_later_version_is_not_overwritten(folder):
-    folder.run_path("g0/lie101").write_text('{"format": "sabot.run/2"}')
+    folder.run_path("g0/lie101").write_text('{"format": "sabot.run/3"}')
     with pytest.raises(UsageError, match=r"sabot\.run/2"):
         runs_left(folder)
 

@@ -42,7 +42,7 @@ def test_a_byte_order_mark_and_crlf_change_nothing(tmp_path, encoding):
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        ({"format": "sabot.run/2"}, "has format version 'sabot.run/2'"),
+        ({"format": "sabot.run/3"}, "has format version 'sabot.run/3'"),
         ({"format": "other/1"}, "is not a sabot.run file"),
         ({"id": "another"}, "holds 'another'"),
         ({"ending": "done"}, "'ending' should be one of"),
