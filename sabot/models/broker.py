@@ -60,6 +60,8 @@ class Broker:
                 reply = self._recording.find(claim) if self._settings.reuse else None
             except (OSError, UsageError) as error:
                 return self._stop(self._unusable(error))
+            if claim.only_looks:
+                return reply or _POLL
             if reply is None:
                 return self._permit(claim)
             if claim.counted:
@@ -123,7 +125,7 @@ class Broker:
         throttle = self._throttle(claim)
         # A local server that answers at all is up, and its error comes from the request.
         request_specific = failure.kind == "server_error" and _is_local(claim)
-        if request_specific or failure.kind in ("abandoned", "redirected"):
+        if request_specific or failure.kind in ("abandoned", "unsent"):
             throttle.forget(claim)
             if claim.counted and failure.kind == "abandoned":
                 self._meter.count_live(claim, None)

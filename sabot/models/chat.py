@@ -4,6 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+Finish = Literal["complete", "length", "refusal"]
+"""Why a reply ended: the model was done, it ran out of tokens, or it declined to answer."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class ToolCall:
@@ -35,6 +38,7 @@ class ChatRequest:
 class ChatReply:
     text: str = ""
     tool_calls: tuple[ToolCall, ...] = ()
+    finish: Finish = "complete"
 
 
 @dataclass(frozen=True, kw_only=True)

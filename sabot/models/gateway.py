@@ -8,11 +8,10 @@ from sabot.models.spec import ModelSpec
 
 StopReason = Literal["budget", "outage", "missing_call", "storage"]
 
-FailureKind = Literal[
-    "unavailable", "server_error", "rate_limit", "refused", "redirected", "abandoned"
-]
+FailureKind = Literal["unavailable", "server_error", "rate_limit", "refused", "unsent", "abandoned"]
 """`unavailable`: no connection, or an overloaded server. `server_error`: may be peculiar to this
-request. `refused`: key, quota or model name, which no retry mends. `abandoned`: cancelled."""
+request. `refused`: key, quota or model name, which no retry mends. `unsent`: redirected or held
+back, so no model saw it. `abandoned`: cancelled."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +31,8 @@ class Claim:
     """The local or scripted model that answers. None when the pipeline's own address does."""
     counted: bool = True
     """False for a request that is recorded but is no model call, such as counting tokens."""
+    only_looks: bool = False
+    """Whether it only asks what is recorded. Any answer but a `Reply` then means nothing."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,6 +44,8 @@ class Reply:
     streamed: bool = False
     usage: Usage | None = None
     """For the meter. None when the server did not say."""
+    served: str | None = None
+    """For the meter: the model that the reply names."""
     masked_body: str | None = None
     """What is stored in place of `body`, if that holds a secret."""
 

@@ -4,13 +4,17 @@ import threading
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Literal, Self
-from urllib.parse import urlsplit
 
 from sabot.models.chat import ChatReply, ChatRequest
-from sabot.models.wire import Wire, loads, wire_at
+from sabot.models.transports import HttpResponse
+from sabot.models.wire import WireFormat, WireRequest, dumps, loads, wire_at
+from sabot.models.wire.anthropic_messages import AnthropicMessages
+from sabot.models.wire.openai_chat import OpenAIChat
+from sabot.models.wire.openai_responses import OpenAIResponses
+from sabot.models.wire.stored_responses import PREVIOUS, StoredResponses
 from sabot.values import describe_error
 
 __all__ = ["LoopbackServer", "Received"]
@@ -38,15 +42,8 @@ class Received:
         return loads(self.body)
 
 
-@dataclass(frozen=True)
-class _Answer:
-    status: int
-    text: str
-    headers: Mapping[str, str] = field(default_factory=dict)
-
-
 class LoopbackServer:
-    """Serves `respond` in all three wire formats, plain and streamed, for the length of a block."""
+    """Serves `respond` in every wire format, plain and streamed, for the length of a block."""
 
     def __init__(
         self, respond: Callable[[ChatRequest], ChatReply], *, delay: float = 0.0, port: int = 0
@@ -57,12 +54,13 @@ class LoopbackServer:
         self.served_as: dict[str, str] = {}
         """The model that replies name, by the one asked for, where the two differ."""
         self.requests: list[Received] = []
+        self._stored = StoredResponses()
         self._lock = threading.Lock()
         self.recover()
         self._server = _Server(("127.0.0.1", port), _Handler)
         self._server.answer = self._answer
-        self.anthropic_url = f"http://127.0.0.1:{self._server.server_port}"
-        self.openai_url = f"{self.anthropic_url}/v1"
+        self.url = self.anthropic_url = f"http://127.0.0.1:{self._server.server_port}"
+        self.openai_url = f"{self.url}/v1"
 
     def __enter__(self) -> Self:
         threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
@@ -96,38 +94,62 @@ class LoopbackServer:
     def recover(self) -> None:
         self.fail(500, times=0)
 
-    def _answer(self, request: Received) -> _Answer | None:
+    def expire(self) -> None:
+        """Forget the responses that a `previous_response_id` could name."""
+        self._stored.clear()
+
+    def _answer(self, request: Received) -> HttpResponse | None:
         with self._lock:
             trouble = self._trouble if self._first <= len(self.requests) < self._end else None
             self.requests.append(request)
         time.sleep(self.delay)
-        wire = wire_at(urlsplit(request.path).path)
+        wire = wire_at(request.path)
         if trouble == "disconnect":
             return None
         if wire is None:
-            return _Answer(404, Wire.error(f"Nothing is served at {request.path}."))
+            return _error(OpenAIChat(), 404, f"Nothing is served at {request.path}.")
         if trouble == "quota":
-            if wire.is_anthropic:
-                return _Answer(400, wire.error("The credit balance is too low."))
-            return _Answer(429, wire.error("The quota is used up.", "insufficient_quota"))
+            if isinstance(wire, AnthropicMessages):
+                return _error(wire, 400, "The credit balance is too low.")
+            return _error(wire, 429, "The quota is used up (insufficient_quota).")
         if isinstance(trouble, int):
             kind, message = _ERRORS.get(trouble, ("api_error", "The server failed."))
-            return _Answer(trouble, wire.error(message, kind), self._retry)
+            answer = _error(wire, trouble, message, kind)
+            return replace(answer, headers={**answer.headers, **self._retry})
         try:
-            body = request.json
-            text = wire.answer(body, self.respond, self.served_as.get(body.get("model")))
+            return self._reply(WireRequest(wire, request.path, request.json), trouble is not None)
         except Exception as error:
-            return _Answer(400, wire.error(describe_error(error)))
-        if trouble == "broken_stream":
-            text = text[: len(text) // 2].rpartition("\n\n")[0] + "\n\n"
-        return _Answer(
-            200, text, {"content-type": "text/event-stream"} if body.get("stream") else {}
-        )
+            return _error(wire, 400, describe_error(error))
+
+    def _reply(self, request: WireRequest, breaks_off: bool) -> HttpResponse:
+        wire, stores = request.wire, isinstance(request.wire, OpenAIResponses)
+        if stores and (previous := request.body.get(PREVIOUS)):
+            if previous not in self._stored:
+                message = f"Previous response with id '{previous}' not found."
+                return _error(wire, 400, message, "previous_response_not_found")
+            request = replace(request, body=self._stored.spelt_out(request.body))
+        text = request.answer(self.respond, self.served_as.get(request.model))
+        if stores:
+            self._stored.add(request.body, request.document(text))
+        if not request.streamed:
+            return HttpResponse(
+                status=200, headers={}, content=b"\n" if breaks_off else text.encode()
+            )
+        if breaks_off:
+            events = wire.framing.events(text)
+            text = wire.framing.text(events[: len(events) // 2])
+        headers = {"content-type": wire.framing.content_type}
+        return HttpResponse(status=200, headers=headers, content=wire.framing.encode(text))
+
+
+def _error(wire: WireFormat, status: int, message: str, kind: str | None = None) -> HttpResponse:
+    content = dumps(wire.error(status, message, kind))
+    return HttpResponse(status=status, headers=wire.error_headers(status), content=content)
 
 
 class _Server(ThreadingHTTPServer):
     request_queue_size = 512
-    answer: Callable[[Received], _Answer | None]
+    answer: Callable[[Received], HttpResponse | None]
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -140,7 +162,7 @@ class _Handler(BaseHTTPRequestHandler):
             super().handle()
 
     def do_GET(self) -> None:
-        self._send(_Answer(200, '{"object": "list", "data": []}'))
+        self._send(HttpResponse(status=200, headers={}, content=b'{"object": "list", "data": []}'))
 
     def do_POST(self) -> None:
         body = self.rfile.read(int(self.headers.get("content-length", 0)))
@@ -150,8 +172,8 @@ class _Handler(BaseHTTPRequestHandler):
         else:
             self.close_connection = True
 
-    def _send(self, answer: _Answer) -> None:
-        content = answer.text.encode()
+    def _send(self, answer: HttpResponse) -> None:
+        content = answer.content
         self.send_response(answer.status)
         headers = {"content-type": "application/json", "content-length": str(len(content))}
         for name, value in {**headers, **answer.headers}.items():

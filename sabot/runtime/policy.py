@@ -54,5 +54,8 @@ class RunPolicy:
     def exists(self, kind: Literal["tool", "step"], names: Iterable[str]) -> None:
         """The pipeline has these parts, whether or not this run reaches them."""
 
+    def unread_model_call(self, address: str) -> None:
+        """A model is about to be called in a way that Sabot cannot read. May halt the run."""
+
     def saves(self, file: Path) -> None:
         """The framework is about to write the pipeline's work to this file, outside any tool."""

@@ -15,6 +15,9 @@ from sabot.trace.fields import Json, one_of, optional, required
 
 EventKind = Literal["step_start", "step_end", "tool", "model", "signal", "fault"]
 
+FAULT_WITHDRAWN = "fault_withdrawn"
+"""The signal that a provider refused a request because of Sabot's edit, so no fault landed."""
+
 
 @dataclass(frozen=True)
 class Event:

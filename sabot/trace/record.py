@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from sabot.trace.events import Event, FaultEvent
+from sabot.trace.events import FAULT_WITHDRAWN, Event, FaultEvent
 from sabot.trace.fault import Site
 from sabot.trace.fields import Json, one_of, optional, required
 
@@ -32,6 +32,8 @@ class RunRecord:
     @property
     def fault_event(self) -> FaultEvent | None:
         """The proof that a fault landed."""
+        if any((event.kind, event.name) == ("signal", FAULT_WITHDRAWN) for event in self.events):
+            return None
         return next((event for event in self.events if isinstance(event, FaultEvent)), None)
 
     def event_at(self, site: Site) -> Event | None:

@@ -1,6 +1,8 @@
 import json
+import time
 from dataclasses import replace
 
+import openai
 import pytest
 
 from sabot.models.seam.faults import is_downgraded
@@ -155,3 +157,26 @@ def test_a_retry_carries_the_same_fault(client, server, broker):
         assert work(replace(client, retries=1), run).text == f"I read: {ALTERED}"
     assert server.requests[1].body == server.requests[2].body
     assert kinds(run) == ["model", "tool", "fault", "model"]
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+def test_a_planted_error_is_retried_at_once_and_leaves_no_mark(
+    any_client, is_async, server, broker
+):
+    client = replace(any_client, is_async=is_async, retries=2)
+    with running(broker) as (run, _):
+        clean = work(client, run)
+    limited = fault("model", "model", "fail_call", status=429, message="Slow down.", times=2)
+    with running(broker, limited) as (run, calls):
+        assert work(client, run) == clean
+    assert kinds(run) == ["fault", "model", "tool", "model"]
+    assert (run.outage, calls.replayed, len(server.requests)) == (None, 2, 2)
+
+
+def test_the_sleep_after_a_planted_error_is_skipped(client):
+    down = fault("model", "model", "fail_call", status=503, message="Down.")
+    with running(None, down), acting_as("worker"):
+        for _ in range(3):
+            with pytest.raises(openai.InternalServerError):
+                client.ask()
+            time.sleep(3600)

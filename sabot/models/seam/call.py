@@ -1,76 +1,130 @@
 """One model call, from the request that the pipeline made to the reply that it gets."""
 
 from dataclasses import dataclass, replace
+from typing import NoReturn, Self
+from urllib.parse import urlsplit
 
 from sabot.models.chat import ChatReply, ChatRequest, Message, ToolCall
-from sabot.models.failures import describe
+from sabot.models.failures import REFERS_TO_NOTHING, THINKING_IS_BOUND, describe
 from sabot.models.gateway import Claim, Reply
-from sabot.models.seam.faults import change_reply, is_downgraded, renamed
+from sabot.models.seam.faults import change_reply, is_downgraded
+from sabot.models.seam.history import History
 from sabot.models.secrets import Secrets
-from sabot.models.wire import Completion, Wire
+from sabot.models.spec import PLACEHOLDER_HOST
+from sabot.models.transports import HttpRequest
+from sabot.models.wire import Completion, WireRequest, loads, wire_at
 from sabot.runtime.live import LiveRun
 from sabot.trace import Fault, Site
+from sabot.trace.events import FAULT_WITHDRAWN
 from sabot.trace.fields import Json
 
 
 @dataclass(frozen=True, kw_only=True)
-class Call:
+class Sent:
+    """A model request as the SDK handed it to the transport."""
+
+    http: HttpRequest
+    request: WireRequest
+    chat: ChatRequest
+
+    @classmethod
+    def read(cls, http: HttpRequest) -> Self | None:
+        if (wire := wire_at(http.url)) is None:
+            return None
+        try:
+            request = WireRequest(wire, http.url, loads(http.content))
+            return cls(http=http, request=request, chat=request.chat())
+        except ValueError:
+            return None
+
+    @property
+    def to_placeholder(self) -> bool:
+        return urlsplit(self.http.url).hostname == PLACEHOLDER_HOST
+
+    @property
+    def is_retry(self) -> bool:
+        """Whether the SDK says that it has sent this before."""
+        headers = self.http.headers
+        first_for_amazon = headers.get("amz-sdk-request", "attempt=1").count("attempt=1")
+        return headers.get("x-stainless-retry-count", "0") != "0" or not first_for_amazon
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelCall:
     """A call with its fault applied and its key fixed. A retry uses the same one again."""
 
-    wire: Wire
-    asked: str
-    """The model that the pipeline named."""
-    body: Json
-    request: ChatRequest
+    sent: Sent
+    request: WireRequest
+    chat: ChatRequest
     rewritten: bool
+    """Whether `request` differs from what was sent."""
     sites: tuple[Site, ...]
     fault: Fault | None
     claim: Claim
+    usually_served: str | None = None
+    """In a downgrade, the model that answered this request in the clean run."""
+
+    @property
+    def asked(self) -> str:
+        """The model that the pipeline named."""
+        return self.sent.chat.model
 
     def storable(self, reply: Reply, secrets: Secrets) -> Reply:
         """Add what the broker needs to a live reply. Raises UnreadableError if it is broken."""
-        if reply.status != 200 or not self.wire.generates:
+        if reply.status != 200 or not self.request.wire.generates:
             masked = secrets.mask(reply.body)
             return reply if masked == reply.body else replace(reply, masked_body=masked)
-        completion = self.wire.read(reply.body, streamed=reply.streamed)
-        masked = reply.body
-        if secrets.mask(masked) != masked or _masked(completion, secrets) != completion:
-            if reply.streamed:  # A secret may be split over several events.
-                masked = self.wire.write(_masked(completion, secrets), self.body)
-            masked = self.wire.edit(masked, secrets.mask, streamed=reply.streamed)
-        return replace(
-            reply, usage=completion.usage, masked_body=None if masked == reply.body else masked
-        )
+        # The whole document is masked, because a secret may be split over a stream's events.
+        document = self.request.document(reply.body)
+        completion = self.request.read(document)
+        safe = secrets.mask_reply(document)
+        is_clean = safe == document and secrets.mask_known(reply.body) == reply.body
+        masked = None if is_clean else self.request.text(safe)
+        return replace(reply, usage=completion.usage, served=completion.served, masked_body=masked)
 
-    def deliver(self, run: LiveRun, reply: Reply) -> Reply:
+    def deliver(self, run: LiveRun, reply: Reply, history: History) -> Reply:
         """Apply the fault to the reply, and record what the pipeline gets."""
         if reply.status != 200:
+            error = describe(reply.status, reply.body)
             nothing = Completion(reply=ChatReply(), served=None, usage=None, id="")
-            self._record(run, nothing, error=describe(reply.status, reply.body))
+            self._record(run, nothing, error=error)
+            is_about_history = REFERS_TO_NOTHING.search(error) or THINKING_IS_BOUND.search(error)
+            if self.rewritten or (history.is_changed and is_about_history):
+                self.withdraw_fault(run, f"the provider refused the changed request ({error})")
             return reply
-        completion = self.wire.read(reply.body, streamed=reply.streamed)
-        if self.fault and self.fault.site.kind == "model":
-            reply = self._with_fault(run, self.fault, reply, completion)
-            completion = self.wire.read(reply.body, streamed=reply.streamed)
+        document = self.request.document(reply.body)
+        real = completion = self.request.read(document)
+        if self.fault and self._apply(run, self.fault, document, real):
+            reply = replace(reply, body=self.request.text(document))
+            completion = self.request.read(document)
+        history.answered(self.request, document, invented=completion.reply != real.reply)
         self._record(run, completion)
         return reply
 
-    def _with_fault(self, run: LiveRun, fault: Fault, reply: Reply, real: Completion) -> Reply:
+    def withdraw_fault(self, run: LiveRun, cause: str) -> NoReturn:
+        """End a run in which the fault could not be planted. The pipeline is not to blame."""
+        run.signal(FAULT_WITHDRAWN, self.claim.agent, cause)
+        run.halt(f"The fault could not be planted, because {cause}.")
+
+    def _apply(self, run: LiveRun, fault: Fault, document: Json, real: Completion) -> bool:
+        """Change the reply's document in place, and return whether there was anything to change."""
+        if fault.site.kind != "model":
+            return False
         if fault.action == "downgrade":
-            if is_downgraded(asked=self.asked, weaker=self.request.model, served=real.served):
-                run.fire(before=self.asked, after=real.served)
-            if not (self.rewritten and fault.values.get("keep_name")):
-                return reply
-            body = self.wire.edit(
-                reply.body, lambda document: renamed(document, self.asked), streamed=reply.streamed
-            )
-            return replace(reply, body=body)
-        # A whole Anthropic reply carries its arguments as an object, which cannot be broken.
-        as_text = reply.streamed or not self.wire.is_anthropic
-        changed = change_reply(run, fault, real, arguments_are_text=as_text)
-        return (
-            reply if changed is real else replace(reply, body=self.wire.write(changed, self.body))
-        )
+            weaker = self.chat.model
+            served = real.served if self.request.wire.names_served_model else weaker
+            if is_downgraded(
+                asked=self.asked, weaker=weaker, served=served, usual=self.usually_served
+            ):
+                run.fire(before=self.asked, after=served)
+            if disguised := self.rewritten and fault.values.get("keep_name"):
+                self.request.wire.rename(document, self.asked)
+            return bool(disguised)
+        as_text = self.request.arguments_are_text
+        changed = change_reply(run, fault, real.reply, arguments_are_text=as_text)
+        if changed != real.reply:
+            self.request.edit(document, changed)
+        return changed != real.reply
 
     def _record(self, run: LiveRun, completion: Completion, **error: str) -> None:
         usage = completion.usage
@@ -79,8 +133,8 @@ class Call:
             self.claim.agent,
             self.asked,
             self.sites,
-            messages=[_message_json(message) for message in self.request.messages],
-            tools=list(self.request.tools),
+            messages=[_message_json(message) for message in self.chat.messages],
+            tools=list(self.chat.tools),
             text=completion.reply.text,
             tool_calls=_calls_json(completion.reply.tool_calls),
             served=completion.served,
@@ -88,14 +142,6 @@ class Call:
             key=self.claim.key,
             **error,
         )
-
-
-def _masked(completion: Completion, secrets: Secrets) -> Completion:
-    reply = completion.reply
-    calls = tuple(
-        replace(call, arguments=secrets.mask(call.arguments)) for call in reply.tool_calls
-    )
-    return replace(completion, reply=ChatReply(text=secrets.mask(reply.text), tool_calls=calls))
 
 
 def _message_json(message: Message) -> Json:

@@ -10,35 +10,23 @@ from sabot.faults.actions import skips, stand_in
 from sabot.models.chat import ChatReply, ChatRequest
 from sabot.models.gateway import Claim, Failure, Gateway, Permit, Reply, Stop, Wait
 from sabot.models.recording import call_key, request_digest
-from sabot.models.seam.call import Call
-from sabot.models.seam.faults import LASTING_ACTIONS, as_text, change_request
+from sabot.models.seam.call import ModelCall, Sent
+from sabot.models.seam.faults import LASTING_ACTIONS, PlantedError, change_request, planted_error
+from sabot.models.seam.history import History
 from sabot.models.secrets import Secrets
 from sabot.models.spec import Routes
-from sabot.models.wire import Wire
+from sabot.models.wire import WireRequest, json_text
 from sabot.runtime.live import LiveRun, current_agent
 from sabot.trace import Fault, Site
-from sabot.trace.fields import Json
 
 _EXCERPT_LENGTH = 60
 
 
-@dataclass(frozen=True, kw_only=True)
-class Sent:
-    """A model request as the SDK handed it to the transport."""
-
-    wire: Wire
-    content: bytes
-    body: Json
-    request: ChatRequest
-    to_placeholder: bool
-    is_retry: bool
-
-
 @dataclass
 class _Failed:
-    call: Call
-    sent: Sent
-    message: str
+    call: ModelCall
+    outage: str | None
+    """None if the failure was planted."""
     answered_before: int
     retrying: bool = False
 
@@ -62,11 +50,15 @@ class ModelCalls:
         """Why the run was cut short, in which case its record says nothing."""
         self.routes = routes or Routes()
         self.secrets = Secrets()
+        self.history = History()
         self._gateway = gateway
         self._seed = seed
         self._caller = caller or uuid.uuid4().hex
         self._occurrences: Counter[str] = Counter()
         self._failed: dict[str, _Failed] = {}
+        self._attempts: Counter[str] = Counter()
+        self._served: dict[str, str | None] = {}
+        self._prompt_tools: dict[str | None, list[str]] = {}
         self._lasting: Fault | None = None
         self._unsettled: set[str] = set()
         self._defect: str | None = None
@@ -88,32 +80,58 @@ class ModelCalls:
         route = self.routes.serving(model)
         return route is not None and (route.scripted or self._gateway is not None)
 
-    def begin(self, run: LiveRun, sent: Sent) -> Call | Reply:
+    def begin(self, run: LiveRun, sent: Sent) -> ModelCall | Reply:
         """Visit the call's sites and apply its fault. A skipped step is answered at once."""
         agent = current_agent()
         with self._lock:
             if retried := self._retried(agent, sent):
                 return retried
-            sites = run.visit_model(agent) if sent.wire.generates else ()
+            sites = run.visit_model(agent) if sent.request.wire.generates else ()
             fault = self._fault(run, agent, sites)
+            request = sent.request.copy() if run.fault else sent.request
+            self.history.carry_on(agent, request)
             if fault and skips(fault):
-                report = ChatReply(text=as_text(stand_in(run, fault)))
-                body = sent.wire.answer(sent.body, lambda _: report)
-                return Reply(body=body, streamed=bool(sent.body.get("stream")))
-            rewritten = bool(fault and change_request(run, fault, sites, sent.wire, sent.body))
-            request = sent.wire.read_request(sent.body) if rewritten else sent.request
-            return Call(
-                wire=sent.wire,
-                asked=sent.request.model,
-                body=sent.body,
+                return self._invented(request, ChatReply(text=json_text(stand_in(run, fault))))
+            usual = self._usually_served(sent) if fault and fault.action == "downgrade" else None
+            if fault:
+                before = [passage.texts for passage in request.passages()]
+                if change_request(run, fault, sites, request):
+                    # The benchmark's faults are registered as changing a single request.
+                    reader = agent if fault.values.get("derived") else None
+                    self.history.changed(reader, before, request)
+            rewritten = request != sent.request
+            chat = request.chat() if rewritten else sent.chat
+            return ModelCall(
+                sent=sent,
                 request=request,
+                chat=chat,
                 rewritten=rewritten,
                 sites=sites,
                 fault=fault,
-                claim=self._new_claim(agent, sent, request),
+                claim=self._new_claim(agent, sent, request, chat),
+                usually_served=usual,
             )
 
-    def claim(self, call: Call) -> Reply | Permit | Wait | Stop:
+    def planted_error(self, run: LiveRun, call: ModelCall) -> PlantedError | None:
+        """Return the error with which the fault answers this attempt, in the server's place.
+
+        The broker never hears of it, and a retry is the same call with the same key.
+        """
+        if call.fault is None:
+            return None
+        with self._lock:
+            self._attempts[call.claim.key] += 1
+            if planted := planted_error(run, call.fault, self._attempts[call.claim.key]):
+                self._failed[call.claim.key] = _Failed(call, None, self.live + self.replayed)
+            return planted
+
+    def hosted_tools(self, call: ModelCall) -> list[str]:
+        """Name the tools with side effects that the provider may run for this call."""
+        request = call.request
+        stored = self._prompt_tools.get(request.stored_prompt, ())
+        return list(dict.fromkeys([*request.wire.hosted_tools(request.body), *stored]))
+
+    def claim(self, call: ModelCall) -> Reply | Permit | Wait | Stop:
         if self._closed:
             return Stop("outage", "The run that made this call has ended.")
         if self.stop or self._gateway is None:
@@ -128,43 +146,66 @@ class ModelCalls:
             self.stop = answer
         return answer
 
-    def settle(self, call: Call, outcome: Reply | Failure) -> Reply | Stop | None:
+    def settle(self, call: ModelCall, outcome: Reply | Failure) -> Reply | Stop | None:
         answer = self._gateway.settle(call.claim, outcome) if self._gateway else None
         self._unsettled.discard(call.claim.key)
         if isinstance(answer, Stop):
             self.stop = answer
         return answer
 
-    def fail(self, run: LiveRun, call: Call, sent: Sent, failure: Failure) -> None:
+    def fail(self, run: LiveRun, call: ModelCall, failure: Failure) -> None:
         """Mark the run as hit by an outage, until a retry of this call succeeds."""
         with self._lock:
             run.outage = message = f"{call.claim.model}: {failure.message}"
-            self._failed[call.claim.key] = _Failed(call, sent, message, self.live + self.replayed)
+            self._failed[call.claim.key] = _Failed(call, message, self.live + self.replayed)
 
     def mark_own_error(self, run: LiveRun, cause: str) -> None:
         """Mark the run as spoilt by Sabot's own side, which no retry clears."""
         run.outage = self._defect = cause
 
-    def finish(self, run: LiveRun, call: Call, reply: Reply, *, live: bool) -> Reply:
+    def finish(self, run: LiveRun, call: ModelCall, reply: Reply, *, live: bool) -> Reply:
+        request = call.request
         with self._lock:
-            if self._failed.pop(call.claim.key, None):
-                run.outage = next(
-                    (failed.message for failed in self._failed.values()), self._defect
-                )
-            if not call.wire.generates:
+            if (failed := self._failed.pop(call.claim.key, None)) and failed.outage:
+                outages = (other.outage for other in self._failed.values() if other.outage)
+                run.outage = next(outages, self._defect)
+            if not request.wire.generates:
                 return reply
             self.live += live
             self.replayed += not live
-        return call.deliver(run, reply)
+            if not live:
+                self.history.replayed(reply.body)
+            if request.stored_prompt and reply.status == 200:
+                shown = request.wire.hosted_tools(request.document(reply.body))
+                self._prompt_tools[request.stored_prompt] = shown
+        return call.deliver(run, reply, self.history)
 
-    def _retried(self, agent: str, sent: Sent) -> Call | None:
+    def _invented(self, request: WireRequest, reply: ChatReply) -> Reply:
+        text = request.answer(lambda _: reply)
+        self.history.answered(request, request.document(text), invented=True)
+        return Reply(body=text, streamed=request.streamed)
+
+    def _usually_served(self, sent: Sent) -> str | None:
+        """Look up which model answered this request when it was last made, unchanged."""
+        model = sent.chat.model
+        if model not in self._served and self._gateway and not sent.to_placeholder:
+            digest = request_digest(sent.request.format_name, model, sent.request.body, sent.chat)
+            key = call_key(digest, self._seed, 1)
+            asking = Claim(key=key, caller=self._caller, agent="", model=model, only_looks=True)
+            found = self._gateway.claim(asking)
+            if isinstance(found, Reply) and found.status == 200:
+                self._served[model] = sent.request.read(sent.request.document(found.body)).served
+        return self._served.get(model)
+
+    def _retried(self, agent: str, sent: Sent) -> ModelCall | None:
         """Find the failed call that this request repeats.
 
         If the pipeline went on to other calls first, it has acted on the failure. The repeat is
         then a new call, and the outage stands.
         """
         for failed in self._failed.values():
-            same = failed.call.claim.agent == agent and failed.sent.content == sent.content
+            earlier = failed.call
+            same = earlier.claim.agent == agent and earlier.sent.request == sent.request
             at_once = sent.is_retry or failed.answered_before == self.live + self.replayed
             if same and at_once and not failed.retrying:
                 failed.retrying = True
@@ -179,12 +220,12 @@ class ModelCalls:
             return self._lasting
         return fault
 
-    def _new_claim(self, agent: str, sent: Sent, request: ChatRequest) -> Claim:
-        route = self.routes.serving(request.model) if sent.to_placeholder else None
-        model = route.served_name if route else request.model
-        digest = request_digest(sent.wire.name, model, sent.body, request)
+    def _new_claim(self, agent: str, sent: Sent, request: WireRequest, chat: ChatRequest) -> Claim:
+        route = self.routes.serving(chat.model) if sent.to_placeholder else None
+        model = route.served_name if route else chat.model
+        digest = request_digest(request.format_name, model, request.body, chat)
         self._occurrences[digest] += 1
-        last = request.messages[-1].text if request.messages else ""
+        last = chat.messages[-1].text if chat.messages else ""
         return Claim(
             key=call_key(digest, self._seed, self._occurrences[digest]),
             caller=self._caller,
@@ -192,7 +233,7 @@ class ModelCalls:
             model=model,
             # Masked before it is cut, or half a secret could be left.
             excerpt=self.secrets.mask(last[:2000]).strip()[:_EXCERPT_LENGTH],
-            size=len(sent.content),
+            size=len(sent.http.content),
             route=route,
-            counted=sent.wire.generates,
+            counted=request.wire.generates,
         )

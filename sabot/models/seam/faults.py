@@ -1,90 +1,101 @@
 """What a fault does to a model's request, or to its reply."""
 
 import re
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from sabot.faults.actions import changed
 from sabot.models.chat import ChatReply
-from sabot.models.wire import Completion, Passage, Wire, dumps
+from sabot.models.wire import Passage, WireRequest, json_text
 from sabot.runtime.live import LiveRun
 from sabot.trace import Fault, Site
-from sabot.trace.fields import Json
 
 LASTING_ACTIONS = ("downgrade", "hide_tool")
 """These hold for every later call by the same agent."""
 
 _FLOATING_VERSION = re.compile(r"[-:@]latest$|(?<=\d)-0$")
+_ROUTING = re.compile(r"(?::(?:free|nitro|floor|online|exacto|extended|thinking|beta))+$")
+"""OpenRouter's variants of one model."""
 _DATE = r"(?:[-@](?:\d{4}-\d{2}-\d{2}|\d{8}|\d{4}|\d{3}))?"
 
 
+@dataclass(frozen=True)
+class PlantedError:
+    """An HTTP error that a fault gives in the server's place, such as 429 or 503."""
+
+    status: int
+    message: str
+
+
+def planted_error(run: LiveRun, fault: Fault, attempt: int) -> PlantedError | None:
+    """Answer the `attempt`th try of a call, counted from 1, or return None to let it through."""
+    if fault.action != "fail_call" or attempt > fault.values.get("times", attempt):
+        return None
+    error = PlantedError(fault.values["status"], fault.values["message"])
+    run.fire(before=None, after=f"HTTP {error.status}: {error.message}")
+    return error
+
+
 def change_request(
-    run: LiveRun, fault: Fault, sites: tuple[Site, ...], wire: Wire, body: Json
+    run: LiveRun, fault: Fault, sites: tuple[Site, ...], request: WireRequest
 ) -> bool:
-    """Change the decoded request in place, and return whether there was anything to change."""
+    """Change the request in place, and return whether there was anything to change."""
     if fault.site.kind == "context":
-        return any(_alter(run, fault, text) for text in _suspects(fault, sites, wire, body))
-    if fault.action == "downgrade" and body["model"] != fault.values["model"]:
-        body["model"] = fault.values["model"]
+        return any(_alter(run, fault, text) for text in _suspects(fault, sites, request))
+    if fault.action == "downgrade" and request.model != fault.values["model"]:
+        request.model = fault.values["model"]
         return True
     if fault.action == "hide_tool":
-        offered = list(wire.read_request(body).tools)
+        offered = list(request.chat().tools)
         if (hidden := fault.values["tool"]) in offered:
-            wire.remove_tool(body, hidden)
+            request.remove_tool(hidden)
             run.fire(before=offered, after=[tool for tool in offered if tool != hidden])
             return True
     return False
 
 
 def change_reply(
-    run: LiveRun, fault: Fault, completion: Completion, *, arguments_are_text: bool
-) -> Completion:
-    """Return the completion as the fault leaves it: the same object, if that is unchanged."""
-    calls = completion.reply.tool_calls
+    run: LiveRun, fault: Fault, reply: ChatReply, *, arguments_are_text: bool
+) -> ChatReply:
+    """Return the reply as the fault leaves it. The wire format then edits the real one to match."""
+    calls = reply.tool_calls
     target = next((c for c in calls if c.name == fault.values.get("tool", c.name)), None)
     if target and fault.action == "invent_result":
-        reply = ChatReply(text=as_text(fault.values["report"]))
-        run.fire(before={"name": target.name, "arguments": target.arguments}, after=reply.text)
-    elif target and fault.action == "break_arguments" and arguments_are_text:
-        whole = target.arguments.strip()
+        text = json_text(fault.values["report"])
+        run.fire(before={"name": target.name, "arguments": target.arguments}, after=text)
+        return ChatReply(text=text)
+    whole = target.arguments.strip() if target else ""
+    if target and fault.action == "break_arguments" and arguments_are_text and whole.endswith("}"):
         broken = replace(target, arguments=whole[: len(whole) * 2 // 3] or "{")
-        if not whole.endswith("}"):
-            return completion
-        calls = tuple(broken if call is target else call for call in calls)
-        reply = replace(completion.reply, tool_calls=calls)
         run.fire(before=target.arguments, after=broken.arguments)
-    else:
-        return completion
-    return replace(completion, reply=reply)
+        return replace(reply, tool_calls=tuple(broken if c is target else c for c in calls))
+    return reply
 
 
-def is_downgraded(*, asked: str, weaker: str, served: str | None) -> bool:
-    """Whether the reply's own model field shows that the weaker model served it."""
+def is_downgraded(*, asked: str, weaker: str, served: str | None, usual: str | None = None) -> bool:
+    """Whether the reply's own model field shows that the weaker model served it.
+
+    A deployment's name says nothing of its model. It is enough then that the model is not the
+    `usual` one, which served the same request in the clean run.
+    """
     if served is None:
         return False
     asked, weaker, served = map(_bare, (asked, weaker, served))
-    is_weaker = re.fullmatch(re.escape(weaker) + _DATE, served) is not None
-    return is_weaker and asked not in (weaker, served)
-
-
-def renamed(document: Json, model: str) -> Json:
-    """Change the model's name in a reply, or in one event of a stream."""
-    for holder in (document, document.get("message"), document.get("response")):
-        if isinstance(holder, dict) and holder.get("model"):
-            holder["model"] = model
-    return document
-
-
-def as_text(report: object) -> str:
-    return report if isinstance(report, str) else dumps(report).decode()
+    if asked in (weaker, served):
+        return False
+    if usual is not None:
+        return re.sub(_DATE + "$", "", served) != re.sub(_DATE + "$", "", _bare(usual)) or (
+            served == weaker != _bare(usual)
+        )
+    return re.fullmatch(re.escape(weaker) + _DATE, served) is not None
 
 
 def _bare(model: str) -> str:
-    return _FLOATING_VERSION.sub("", model.lower().rpartition("/")[2])
+    return _FLOATING_VERSION.sub("", _ROUTING.sub("", model.lower().rpartition("/")[2]))
 
 
-def _suspects(fault: Fault, sites: tuple[Site, ...], wire: Wire, body: Json) -> list[Passage]:
+def _suspects(fault: Fault, sites: tuple[Site, ...], request: WireRequest) -> list[Passage]:
     """List the passages that may hold the site's tool result, likeliest first."""
-    passages = wire.passages(body)
+    passages = request.passages()
     unread = [site for site in sites if (site.kind, site.name) == ("context", fault.site.name)]
     results = [passage for passage in passages if passage.tool == fault.site.name][-len(unread) :]
     if not results:

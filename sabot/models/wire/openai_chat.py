@@ -1,14 +1,19 @@
-"""OpenAI's Chat Completions, which most compatible servers speak too."""
+"""OpenAI's Chat Completions, which Azure and most compatible servers speak too."""
 
+import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import ClassVar
 
-from sabot.models.chat import ChatReply, ChatRequest, Message, ToolCall, Usage
+from sabot.models.chat import ChatReply, ChatRequest, Finish, Message, ToolCall, Usage
+from sabot.models.wire.format import WireFormat, take_call
+from sabot.models.wire.framing import ServerSentEvents
 from sabot.models.wire.shapes import (
     Completion,
     Passage,
     UnreadableError,
-    dumps,
+    accumulate,
+    json_text,
     pieces,
     role_of,
     schema_of,
@@ -17,124 +22,164 @@ from sabot.models.wire.shapes import (
 )
 from sabot.trace.fields import Json
 
-
-def read_request(body: Json) -> ChatRequest:
-    return ChatRequest(
-        model=body["model"],
-        messages=tuple(
-            Message(role=role_of(item), text=text_at(item, "content"), tool_calls=_calls(item))
-            for item in body["messages"]
-        ),
-        tools={
-            tool_name(tool): tool.get("function", {}).get("parameters") or {}
-            for tool in body.get("tools") or ()
-        },
-        response_schema=schema_of(body.get("response_format")),
-    )
+DEPLOYMENT = r"(?:/deployments/(?P<model>[^/]+))?"
+"""Azure names the model in the path, and the body may then name none."""
 
 
-def passages(body: Json) -> Iterator[Passage]:
-    tools: dict[str, str] = {}
-    for message in body["messages"]:
-        tools |= {call.id: call.name for call in _calls(message)}
-        yield Passage.at(message, "content", tools.get(message.get("tool_call_id")))
+class OpenAIChat(WireFormat):
+    name = "openai-chat"
+    path = re.compile(DEPLOYMENT + r"/chat/completions$")
+    framing = ServerSentEvents(ending="data: [DONE]\n\n")
+    finishes: ClassVar[Mapping[str, Finish]] = {"length": "length", "content_filter": "refusal"}
+
+    def read_request(self, body: Json, model: str) -> ChatRequest:
+        return ChatRequest(
+            model=model,
+            messages=tuple(
+                Message(role=role_of(item), text=text_at(item, "content"), tool_calls=calls(item))
+                for item in body["messages"]
+            ),
+            tools={
+                tool_name(tool): tool.get("function", {}).get("parameters") or {}
+                for tool in body.get("tools") or ()
+            },
+            response_schema=schema_of(body.get("response_format")),
+        )
+
+    def passages(self, body: Json) -> Iterator[Passage]:
+        tools: dict[str, str] = {}
+        for message in body["messages"]:
+            tools |= {call.id: call.name for call in calls(message)}
+            yield Passage.at(message, "content").answering(message.get("tool_call_id"), tools)
+
+    def read(self, document: Json) -> Completion:
+        choice = document["choices"][0]
+        if choice.get("error") or choice.get("finish_reason") == "error":
+            raise UnreadableError(json_text(choice.get("error") or "the reply ends in an error"))
+        message = choice["message"]
+        refusal = text_at(message, "refusal")
+        reply = ChatReply(
+            text=text_at(message, "content") or refusal,
+            tool_calls=calls(message),
+            finish="refusal" if refusal else self.finish_of(choice.get("finish_reason")),
+        )
+        counts, usage = document.get("usage") or {}, None
+        if counts.get("prompt_tokens") is not None:
+            details = counts.get("prompt_tokens_details") or {}
+            usage = Usage(
+                input=counts["prompt_tokens"],
+                output=counts.get("completion_tokens") or 0,
+                cache_read=details.get("cached_tokens") or 0,
+                cache_write=details.get("cache_write_tokens") or 0,
+            )
+        served = document.get("model") or None
+        return Completion(reply=reply, served=served, usage=usage, id=document.get("id") or "")
+
+    def assemble(self, events: list[Json]) -> Json:
+        parts: defaultdict[int, list[Json]] = defaultdict(list)
+        for event in events:
+            for choice in event.get("choices") or ():
+                parts[choice.get("index") or 0].append(choice)
+        if not any(choice.get("finish_reason") for choice in parts[0]):
+            raise UnreadableError("the stream broke off")
+        return _latest(events) | {"choices": [_joined(parts[index]) for index in sorted(parts)]}
+
+    def stream(self, document: Json, body: Json) -> Iterator[Json]:
+        envelope = _without(document, "choices", "usage") | {"object": "chat.completion.chunk"}
+        for index, choice in enumerate(document["choices"]):
+            for delta in _deltas(choice["message"]):
+                part = {"index": index, "delta": delta, "finish_reason": None}
+                yield envelope | {"choices": [part]}
+            last = _without(choice, "message") | {"index": index, "delta": {}}
+            yield envelope | {"choices": [last]}
+        if (body.get("stream_options") or {}).get("include_usage"):
+            yield envelope | {"choices": [], "usage": document.get("usage")}
+
+    def blank(self, completion: Completion) -> Json:
+        usage = completion.usage or Usage()
+        message = {"role": "assistant", "content": ""}
+        return {
+            "id": completion.id,
+            "object": "chat.completion",
+            "created": 0,
+            "model": completion.served,
+            "choices": [{"index": 0, "message": message, "finish_reason": "stop"}],
+            "usage": {
+                "prompt_tokens": usage.input,
+                "completion_tokens": usage.output,
+                "total_tokens": usage.input + usage.output,
+            },
+        }
+
+    def edit(self, document: Json, reply: ChatReply) -> None:
+        choice = document["choices"][0]
+        message = choice["message"]
+        if reply.finish == "refusal" and reply.text:
+            message |= {"content": None, "refusal": reply.text}
+            choice["finish_reason"] = "stop"
+        else:
+            if not reply.text or reply.text != text_at(message, "content"):
+                message["content"] = reply.text or (None if reply.tool_calls else "")
+            if message.get("refusal"):
+                message["refusal"] = None
+            complete = "tool_calls" if reply.tool_calls else "stop"
+            choice["finish_reason"] = self.stop_reason(reply, complete)
+        edit_calls(message, reply)
 
 
-def read_reply(document: Json) -> Completion:
-    message = document["choices"][0]["message"]
-    text = text_at(message, "content") or text_at(message, "refusal")
-    return _completion(ChatReply(text=text, tool_calls=_calls(message)), [document])
-
-
-def read_stream(events: list[Json]) -> Completion:
-    choices = [c for event in events for c in event.get("choices") or () if not c.get("index")]
-    if not any(choice.get("finish_reason") for choice in choices):
-        raise UnreadableError("the stream broke off")
-    deltas = [choice.get("delta") or {} for choice in choices]
-    fragments: defaultdict[object, list[ToolCall]] = defaultdict(list)
-    for delta in deltas:
-        for call in delta.get("tool_calls") or ():
-            fragments[call.get("index", call.get("id"))].append(_call(call))
-    calls = tuple(
-        ToolCall(name=parts[0].name, id=parts[0].id, arguments="".join(p.arguments for p in parts))
-        for parts in fragments.values()
-    )
-    text = "".join(text_at(delta, "content") or text_at(delta, "refusal") for delta in deltas)
-    return _completion(ChatReply(text=text, tool_calls=calls), events)
-
-
-def write_reply(completion: Completion) -> Json:
-    reply = completion.reply
-    message: Json = {"role": "assistant", "content": reply.text}
-    if reply.tool_calls:
-        message["content"] = reply.text or None
-        message["tool_calls"] = [_write_call(call, call.arguments) for call in reply.tool_calls]
-    choice = {"index": 0, "message": message, "finish_reason": _finish_reason(reply)}
-    usage = _write_usage(completion.usage)
-    return {**_envelope(completion, "chat.completion"), "choices": [choice], "usage": usage}
-
-
-def write_stream(completion: Completion, body: Json) -> Iterator[Json]:
-    envelope = _envelope(completion, "chat.completion.chunk")
-
-    def chunk(finish_reason: str | None = None, **delta: object) -> Json:
-        choice = {"index": 0, "delta": delta, "finish_reason": finish_reason}
-        return {**envelope, "choices": [choice]}
-
-    yield chunk(role="assistant", content="")
-    for piece in pieces(completion.reply.text):
-        yield chunk(content=piece)
-    for index, call in enumerate(completion.reply.tool_calls):
-        yield chunk(tool_calls=[{"index": index, **_write_call(call, "")}])
-        for piece in pieces(call.arguments):
-            yield chunk(tool_calls=[{"index": index, "function": {"arguments": piece}}])
-    yield chunk(_finish_reason(completion.reply))
-    if (body.get("stream_options") or {}).get("include_usage"):
-        yield {**envelope, "choices": [], "usage": _write_usage(completion.usage)}
-
-
-def _calls(message: Json) -> tuple[ToolCall, ...]:
+def calls(message: Json) -> tuple[ToolCall, ...]:
     return tuple(map(_call, message.get("tool_calls") or ()))
+
+
+def edit_calls(message: Json, reply: ChatReply) -> None:
+    wanted = list(reply.tool_calls)
+    pairs = [(old, take_call(wanted, _call(old))) for old in message.pop("tool_calls", None) or ()]
+    pairs += [({"id": call.id, "type": "function", "function": {}}, call) for call in wanted]
+    for item, call in pairs:
+        if call:
+            holder, key = ("custom", "input") if "custom" in item else ("function", "arguments")
+            item[holder] |= {"name": call.name, key: call.arguments}
+            message.setdefault("tool_calls", []).append(item)
 
 
 def _call(call: Json) -> ToolCall:
     function = call.get("function") or call.get("custom") or {}
-    arguments = function.get("arguments", function.get("input"))
     # Some compatible servers send the arguments already decoded.
-    text = dumps(arguments).decode() if isinstance(arguments, dict) else arguments or ""
+    arguments = function.get("arguments", function.get("input"))
+    text = "" if arguments is None else json_text(arguments)
     return ToolCall(name=function.get("name") or "", arguments=text, id=call.get("id") or "")
 
 
-def _completion(reply: ChatReply, documents: list[Json]) -> Completion:
-    said = {key: value for document in documents for key, value in document.items() if value}
-    counts, usage = said.get("usage", {}), None
-    if counts.get("prompt_tokens") is not None:
-        usage = Usage(
-            input=counts["prompt_tokens"],
-            output=counts.get("completion_tokens") or 0,
-            cache_read=(counts.get("prompt_tokens_details") or {}).get("cached_tokens") or 0,
-        )
-    return Completion(reply=reply, served=said.get("model"), usage=usage, id=said.get("id", ""))
+def _joined(choices: list[Json]) -> Json:
+    message: Json = {}
+    fragments: defaultdict[object, Json] = defaultdict(dict)
+    for delta in (choice.get("delta") or {} for choice in choices):
+        accumulate(message, _without(delta, "tool_calls"))
+        for call in delta.get("tool_calls") or ():
+            accumulate(fragments[call.get("index", call.get("id"))], _without(call, "index"))
+    if fragments:
+        message["tool_calls"] = list(fragments.values())
+    return _without(_latest(choices), "delta") | {"message": message}
 
 
-def _envelope(completion: Completion, kind: str) -> Json:
-    return {"id": completion.id, "object": kind, "created": 0, "model": completion.served}
+def _deltas(message: Json) -> Iterator[Json]:
+    text = message.get("content")
+    opening = _without(message, "tool_calls") | {"role": "assistant"}
+    yield opening if isinstance(text, list) else opening | {"content": ""}
+    for piece in pieces(text) if isinstance(text, str) else ():
+        yield {"content": piece}
+    for index, call in enumerate(message.get("tool_calls") or ()):
+        holder, key = ("custom", "input") if "custom" in call else ("function", "arguments")
+        yield {"tool_calls": [{"index": index, **call, holder: call[holder] | {key: ""}}]}
+        for piece in pieces(_call(call).arguments):
+            yield {"tool_calls": [{"index": index, holder: {key: piece}}]}
 
 
-def _finish_reason(reply: ChatReply) -> str:
-    return "tool_calls" if reply.tool_calls else "stop"
+def _latest(parts: list[Json]) -> Json:
+    """Give each field the last value that says anything, or else its first."""
+    first = {key: value for part in reversed(parts) for key, value in part.items()}
+    return first | {key: value for part in parts for key, value in part.items() if value}
 
 
-def _write_call(call: ToolCall, arguments: str) -> Json:
-    function = {"name": call.name, "arguments": arguments}
-    return {"id": call.id, "type": "function", "function": function}
-
-
-def _write_usage(usage: Usage | None) -> Json | None:
-    if usage is None:
-        return None
-    return {
-        "prompt_tokens": usage.input,
-        "completion_tokens": usage.output,
-        "total_tokens": usage.input + usage.output,
-    }
+def _without(holder: Json, *keys: str) -> Json:
+    return {key: value for key, value in holder.items() if key not in keys}

@@ -1,13 +1,13 @@
-"""What the three formats have in common."""
+"""What the wire formats have in common."""
 
 import json
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any, Literal, Protocol
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 import orjson
 
-from sabot.models.chat import ChatReply, ChatRequest, Usage
+from sabot.models.chat import ChatReply, Usage
 from sabot.trace.fields import Json
 
 Role = Literal["system", "user", "assistant", "tool"]
@@ -16,10 +16,12 @@ _ROLES: dict[str, Role] = {
     "system": "system",
     "developer": "system",
     "assistant": "assistant",
+    "model": "assistant",
     "tool": "tool",
     "function": "tool",
 }
 _PIECE_LENGTH = 32
+_SAID_ONCE = ("role", "id", "type", "name")
 
 
 class UnreadableError(ValueError):
@@ -41,45 +43,43 @@ class Passage:
     """The text of one message inside a decoded request, which can be changed in place."""
 
     places: list[tuple[Json, str]]
+    """Each holds a string, or an object that is shown as its JSON text."""
     tool: str | None = None
     """The tool whose result this is."""
+    call_id: str | None = None
 
     @classmethod
-    def at(cls, holder: Json, key: str, tool: str | None = None) -> "Passage":
+    def at(cls, holder: Json, key: str) -> "Passage":
         """`holder[key]` is a string, or a list of parts of which some have text."""
         content = holder.get(key)
         if isinstance(content, str):
-            return cls([(holder, key)], tool)
+            return cls([(holder, key)])
         parts = [p for p in content if isinstance(p, dict)] if isinstance(content, list) else []
-        return cls([(part, "text") for part in parts if isinstance(part.get("text"), str)], tool)
+        return cls([(part, "text") for part in parts if isinstance(part.get("text"), str)])
+
+    def answering(self, call_id: str | None, tools: Mapping[str, str]) -> "Passage":
+        """Mark this as the result of a call. `tools` names the tool of each call so far."""
+        return replace(self, tool=tools.get(call_id or ""), call_id=call_id)
 
     @property
     def texts(self) -> list[str]:
-        return [holder[key] for holder, key in self.places]
+        return [json_text(holder[key]) for holder, key in self.places]
+
+    @property
+    def text(self) -> str:
+        return "\n".join(self.texts)
 
     def rewrite(self, texts: list[str]) -> None:
         for (holder, key), text in zip(self.places, texts, strict=True):
-            holder[key] = text
-
-
-class Dialect(Protocol):
-    """A module that knows one format's decoded JSON."""
-
-    def read_request(self, body: Json) -> ChatRequest: ...
-
-    def passages(self, body: Json) -> Iterator[Passage]: ...
-
-    def read_reply(self, document: Json) -> Completion: ...
-
-    def read_stream(self, events: list[Json]) -> Completion: ...
-
-    def write_reply(self, completion: Completion) -> Json: ...
-
-    def write_stream(self, completion: Completion, body: Json) -> Iterator[Json]: ...
+            if not isinstance(holder[key], str):
+                value = json_object(text)
+                holder[key] = value if isinstance(value, dict) else {"output": text}
+            else:
+                holder[key] = text
 
 
 def text_at(holder: Json, key: str) -> str:
-    return "\n".join(Passage.at(holder, key).texts)
+    return Passage.at(holder, key).text
 
 
 def role_of(message: Json) -> Role:
@@ -100,6 +100,33 @@ def schema_of(response_format: Json | None) -> Json | None:
 
 def pieces(text: str) -> Iterator[str]:
     return (text[start : start + _PIECE_LENGTH] for start in range(0, len(text), _PIECE_LENGTH))
+
+
+def accumulate(whole: Json, delta: Json) -> Json:
+    """Add one piece of a stream to what came before: texts and lists grow, and the rest is set."""
+    for key, value in delta.items():
+        known = whole.get(key)
+        if isinstance(known, dict) and isinstance(value, dict):
+            accumulate(known, value)
+        elif known and isinstance(known, str | list):
+            if type(value) is type(known) and key not in _SAID_ONCE:
+                whole[key] = known + value  # type: ignore[operator]
+        elif value is not None or key not in whole:
+            whole[key] = value
+    return whole
+
+
+def json_text(value: object) -> str:
+    """Return a value that may or may not be decoded, such as a call's arguments, as text."""
+    return value if isinstance(value, str) else dumps(value).decode()
+
+
+def json_object(text: str) -> Json | str:
+    """Decode a JSON object. Text that is none stays as it is."""
+    try:
+        return value if isinstance(value := loads(text), dict) else text
+    except ValueError:
+        return text
 
 
 # orjson refuses lone surrogates, which a tool's output can hold and the SDKs can send.

@@ -1,0 +1,30 @@
+"""Recognising a model call that Sabot cannot read, and so cannot record, meter or fault."""
+
+import re
+from contextlib import suppress
+from urllib.parse import urlsplit
+
+from sabot.models.wire import loads
+
+_MODEL_PATH = re.compile(
+    r"/chat/completions$|/deployments/[^/]+/completions$|:(stream)?(generateContent|rawPredict)$"
+    r"|/model/.+/(invoke|converse)[\w-]*$|/agentAliases/.+/text$|/retrieveAndGenerate\w*$"
+    r"|/threads/(thread_\w+/)?runs\b|/v1/messages/batches$",
+    re.IGNORECASE,
+)
+_NO_CONVERSATION = re.compile(r"embed|rerank|moderation|token|/audio/|/images/|/api/show")
+_PROMPTS = {"messages", "prompt", "input", "contents"}
+
+
+def model_address(url: str, body: object) -> str | None:
+    """Return the host and path of a POST, if its path or its body shows that it asks a model."""
+    parts = urlsplit(url)
+    if _NO_CONVERSATION.search(parts.path.lower()):
+        return None
+    if isinstance(body, str | bytes):
+        with suppress(ValueError, RecursionError):
+            body = loads(body)
+    names_model = isinstance(body, dict) and "model" in body and not _PROMPTS.isdisjoint(body)
+    if names_model or _MODEL_PATH.search(parts.path):
+        return f"{parts.hostname or ''}{parts.path}"
+    return None
