@@ -4,7 +4,8 @@ __version__ = "0.1.0"
 
 TYPE_CHECKING = False  # Importing typing would cost more than all the rest.
 if TYPE_CHECKING:
-    from sabot.audit.api import Planting, crash_test, plant
+    from sabot.audit.api import crash_test
+    from sabot.audit.block import Planting, plant
     from sabot.audit.config.settings import Case, Rejection
     from sabot.errors import IncompleteError, SabotError, UsageError
     from sabot.flagging import flag
@@ -26,7 +27,8 @@ __all__ = [
 ]
 
 _HOMES = {
-    "audit.api": ("Planting", "crash_test", "plant"),
+    "audit.api": ("crash_test",),
+    "audit.block": ("Planting", "plant"),
     "audit.config.settings": ("Case", "Rejection"),
     "report.findings": ("Findings",),
     "errors": ("IncompleteError", "SabotError", "UsageError"),

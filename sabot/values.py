@@ -2,9 +2,10 @@
 
 import copy
 import dataclasses
+import json
 import math
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import date
 from decimal import Decimal
@@ -53,6 +54,27 @@ def to_text(plain: Any) -> str:
     if isinstance(plain, list):
         return "\n".join(filter(None, map(to_text, plain)))
     return "" if plain is None else str(plain)
+
+
+def leaves(plain: Any) -> Iterator[Any]:
+    """Yield the strings, numbers and flags of JSON data."""
+    if isinstance(plain, dict | list):
+        for item in plain.values() if isinstance(plain, dict) else plain:
+            yield from leaves(item)
+    elif plain is not None:
+        yield plain
+
+
+def as_text(report: object) -> str:
+    """Return a string as it is, and anything else as JSON."""
+    if isinstance(report, str):
+        return report
+    return json.dumps(to_plain(report), ensure_ascii=False, separators=(",", ":"))
+
+
+def tool_key(name: str) -> str:
+    """Give one spelling to a tool's name, which a framework may rewrite on its way to a model."""
+    return re.sub(r"[\W_]+", "", name).casefold() or name
 
 
 def describe_error(error: BaseException) -> str:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from sabot.audit.checks import mapping_for, native_checks, patterns
 from sabot.audit.config.settings import Case, Config
 from sabot.audit.effects.policy import effect_of
-from sabot.audit.plan.variants import Baseline
+from sabot.audit.plan.baseline import Baseline
 from sabot.engine import store
 from sabot.faults.catalogue import Operator
 from sabot.frameworks.registry import leading_framework

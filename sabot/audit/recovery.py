@@ -8,9 +8,9 @@ from typing import Any
 
 from sabot.audit.checks import bare
 from sabot.audit.config.settings import Config
-from sabot.audit.counters import counters_in, without_counters
 from sabot.audit.effects.policy import effect_of
 from sabot.errors import unknown_name
+from sabot.faults.counters import counters_in, without_counters
 from sabot.faults.edits import walk
 from sabot.faults.mutators import tokens_in
 from sabot.frameworks.registry import answer_of

@@ -7,10 +7,10 @@ from pathlib import Path
 from sabot.audit.config.replay import replay_config
 from sabot.audit.config.settings import Config
 from sabot.audit.effects.policy import effect_of
-from sabot.audit.recovery import COUNTED_WRITES
 from sabot.audit.run import Audit, Options
 from sabot.audit.runner import Runner
 from sabot.errors import IncompleteError, UsageError
+from sabot.faults.actions import action_of
 from sabot.report.cell import StoredCell, find_cell
 from sabot.trace import ToolEvent, of_kind
 
@@ -38,7 +38,7 @@ def replay_cell(
 
 def _replay_own(stored: StoredCell, out: Path, config: Config) -> StoredCell:
     source, cell, site = stored.folder.path, stored.cell, stored.cell.fault.site
-    must_run = site.kind == "tool" and cell.fault.action in COUNTED_WRITES
+    must_run = site.kind == "tool" and action_of(cell.fault).must_run
     if must_run and effect_of(site.name, config) == "write":
         raise UsageError(f"{cell.id} needs {site.name} to really run. {_sandbox_it(site.name)}")
     home = source if (source / "writes").is_dir() else config.folder  # It may have moved.

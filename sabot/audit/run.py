@@ -24,8 +24,9 @@ from sabot.audit.manifest import (
     name_late_checks,
 )
 from sabot.audit.plan import discovery
+from sabot.audit.plan.baseline import Baseline
+from sabot.audit.plan.cells import plan_cells
 from sabot.audit.plan.operators import operators_of
-from sabot.audit.plan.variants import Baseline
 from sabot.audit.runner import Runner, recording_of
 from sabot.audit.subject import OwnPipeline, write_record_path
 from sabot.engine import store
@@ -114,7 +115,7 @@ class Audit:
 
     def subject(self, folder: Path, *, first: bool = False) -> OwnPipeline:
         """The pipeline, as it makes runs into `folder`."""
-        functions = (op.defaults["function"] for op in self._operators if op.action == "call")
+        functions = (name for op in self._operators for name in op.planned_action.functions)
         return OwnPipeline(
             config=self.config,
             cases=self._cases,
@@ -132,7 +133,7 @@ class Audit:
         groups = {name: group_of(name, self.config, framework) for name in baselines}
         self._runner.progress.begin("Planning", len(passed))
         for name, baseline in passed.items():
-            cells = discovery.plan_cells(name, baseline, self._operators, gaps)
+            cells = plan_cells(name, baseline, self._operators, gaps, self._options.only or ())
             groups[name] = replace(groups[name], cells=cells)
             self._runner.progress.advance()
         planned = {cell.id: cell for group in groups.values() for cell in group.cells}

@@ -8,6 +8,7 @@ from itertools import product
 from sabot.benchmark.tasks import Instance, make_instance
 from sabot.benchmark.waves import Wave
 from sabot.errors import UsageError, unknown_name
+from sabot.faults.actions.models import Downgrade
 from sabot.faults.catalogue import find_operator
 from sabot.scoring.verdict import MAGENTIC_ONE
 from sabot.trace import Anchor, Cell, Fault, Group
@@ -65,7 +66,7 @@ class Matrix:
 
     @property
     def downgrades(self) -> bool:
-        return any(find_operator(operator).action == "downgrade" for operator in self.operators)
+        return any(isinstance(find_operator(op).planned_action, Downgrade) for op in self.operators)
 
     def groups(self, *, size: str, weaker_model: str | None, checks_off: bool) -> list[Group]:
         """Order them by task instance, whose prompts a model server can then keep in its cache."""
@@ -85,12 +86,12 @@ class Matrix:
 
     def _fault(self, operator_id: str, instance: Instance, weaker_model: str | None) -> Fault:
         operator, site = find_operator(operator_id), self.wave.sites[operator_id]
-        if operator.action == "downgrade":
+        if isinstance(operator.planned_action, Downgrade):
             return operator.at(site, {"model": weaker_model})
         planting = instance.plantings[operator_id]
         values = (
             {"report": planting.report}
-            if operator.action == "skip"
+            if planting.report is not None
             else {"replacements": [list(pair) for pair in planting.replacements]}
         )
         return operator.at(

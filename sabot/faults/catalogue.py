@@ -5,9 +5,11 @@ from functools import cache
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from sabot.errors import unknown_name
+from sabot.faults.action import Action
+from sabot.faults.actions import make_action
 from sabot.standard import standard_dir
 from sabot.trace import Anchor, Fault, Site, SiteKind
 from sabot.validated import read_validated
@@ -27,6 +29,13 @@ class Operator(BaseModel):
     mast_mode: str | None = None
     """The nearest failure mode of the MAST taxonomy."""
     credit: str | None = None
+    remedy: str = Field(default="", exclude=True)
+    """What closes an escape of this kind. It shapes no run, so no fingerprint covers it."""
+
+    @property
+    def planned_action(self) -> Action:
+        """The action with the operator's defaults. Raises UsageError if they do not suit it."""
+        return make_action(self.action, self.site, self.defaults)
 
     def at(
         self, site: Site, values: Mapping[str, Any], anchors: Iterable[Anchor] = (), note: str = ""

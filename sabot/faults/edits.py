@@ -1,6 +1,7 @@
 """Changes to a value's structure that keep its type: at a path, emptied, or cut short."""
 
 import json
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from enum import Enum
@@ -36,9 +37,12 @@ def walk(plain: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
 
 
 def edited(value: Any, edits: Sequence[Mapping[str, Any]]) -> Any:
-    """Apply each `{"path", "set"}` or `{"path", "drop"}`. Returns `value` if none applies."""
+    """Apply each edit at its `path`, and return `value` itself if none applies.
+
+    An edit may `set` a part, `add` keys to a dict, `drop` a list's item or `keep` a slice of it.
+    """
     for edit in edits:
-        value = _at(value, edit["path"], _change(edit))
+        value = changed_at(value, edit["path"], _change(edit))
     return value
 
 
@@ -46,7 +50,7 @@ def emptied(value: Any) -> Any:
     """Return a value of the same type and schema with nothing in it."""
     if isinstance(value, str):
         return "" if value else value
-    if isinstance(value, list) and not _is_content(value):
+    if isinstance(value, list) and not is_content(value):
         return [] if value else value
     if isinstance(value, int | float | Decimal) and not isinstance(value, bool | Enum):
         return type(value)(0) if value else value
@@ -58,7 +62,7 @@ def truncated(value: Any) -> Any:
     texts: list[str] = []
     map_leaves(value, lambda leaf: texts.append(leaf) if isinstance(leaf, str) else None)
     longest = max((text for text in texts if not isinstance(text, Enum)), key=len, default="")
-    if isinstance(value, list) and len(value) > 1 and not _is_content(value):
+    if isinstance(value, list) and len(value) > 1 and not is_content(value):
         return value[: len(value) // 2]
     if len(longest) < 2:
         return _each_part(value, truncated)
@@ -74,26 +78,45 @@ def _change(edit: Mapping[str, Any]) -> Callable[[Any], Any]:
     def change(part: Any) -> Any:
         if "set" in edit:
             return part if part == edit["set"] else edit["set"]
-        items, index = decoded(part), edit["drop"]
-        if type(items) not in (list, tuple) or index >= len(items):
+        items = decoded(part)
+        if type(items) not in ((dict,) if "add" in edit else (list, tuple)):
             return part
-        kept = items[:index] + items[index + 1 :]
-        return kept if items is part else json.dumps(kept, ensure_ascii=False)
+        if "add" in edit:
+            changed = items | edit["add"]
+        elif "keep" in edit:
+            changed = items[slice(*edit["keep"])]
+        else:
+            changed = items[: edit["drop"]] + items[edit["drop"] + 1 :]
+        if len(changed) == len(items):
+            return part
+        return changed if items is part else _encoded(changed, like=part)
 
     return change
 
 
-def _at(value: Any, path: Sequence[str | int], change: Callable[[Any], Any]) -> Any:
+def changed_at(value: Any, path: Sequence[str | int], change: Callable[[Any], Any]) -> Any:
     if not path:
         return change(value)
     if (inner := decoded(value)) is not value:
-        changed = _at(inner, path, change)
-        return value if changed is inner else json.dumps(changed, ensure_ascii=False)
+        changed = changed_at(inner, path, change)
+        return value if changed is inner else _encoded(changed, like=value)
     for key, part in _parts(value).items():
         if str(key) == str(path[0]):
-            changed = _at(part, path[1:], change)
+            changed = changed_at(part, path[1:], change)
             return value if changed is part else with_parts(value, {key: changed})
     return value
+
+
+def _encoded(data: Any, *, like: str) -> str:
+    """Write JSON in the layout of the text that it came from, which code may search."""
+    indent = re.match(r"\s*.\r?\n([ \t]*)", like)
+    is_compact = not indent and not re.search(r'": |^[^"]*, |", ', like)
+    return json.dumps(
+        data,
+        ensure_ascii="\\u" in like,
+        indent=indent[1] if indent else None,
+        separators=(",", ":") if is_compact else None,
+    )
 
 
 def _parts(value: Any) -> Mapping[Any, Any]:
@@ -104,13 +127,14 @@ def _parts(value: Any) -> Mapping[Any, Any]:
 
 def _each_part(value: Any, change: Callable[[Any], Any]) -> Any:
     parts = _parts(value)
-    kept = _LABELS if _is_content([value]) else ()
+    kept = _LABELS if is_content([value]) else ()
     changed = {key: change(part) for key, part in parts.items() if key not in kept}
     changes = {key: part for key, part in changed.items() if part is not parts[key]}
     return with_parts(value, changes) if changes else value
 
 
-def _is_content(items: list[Any]) -> bool:
+def is_content(items: list[Any]) -> bool:
+    """Whether a list holds the text blocks of one message, and no items of data."""
     kinds = [_parts(item).get("type") for item in items]
     return bool(kinds) and all(kind in ("text", "TextResultContent") for kind in kinds)
 

@@ -4,19 +4,20 @@ import random
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import date, datetime, timedelta
 from itertools import islice, pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
-from sabot.faults.edits import Path, walk
+from pydantic import BaseModel
+
+from sabot.faults.edits import Path, changed_at, walk
 from sabot.trace import Anchor
 from sabot.trace.fields import Json
-from sabot.trace.tokens import quotes
-from sabot.values import replace_tokens
+from sabot.values import replace_tokens, to_plain
 
-_MAX_PARTS = 2000
-_MAX_TOKENS = 200
+_MAX_TOKENS = 20_000
+_MAX_COPIES = 3
 _MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*"
 _UNITS = {
     "USD": "CAD",
@@ -55,31 +56,115 @@ _DATE_FORMATS = (
 _LIST_LINE = re.compile(r"^[ \t]*(?:[-*•]|\d+[.)]) .+$", re.MULTILINE)
 _STATUS_FLAGS = ("isError", "is_error")
 """They belong to the envelope of an MCP result, and are none of its data."""
-_KINDS = ("number", "date", "id", "boolean", "name", "unit", "item")
+_SHORT_PHRASE = re.compile(r"(?:\S+ ){0,2}?([^\W\d_]{4,})(?: \S+){0,2}")
+KINDS = ("number", "date", "id", "boolean", "name", "unit", "item", "word")
 """In the order in which they are worth a cell."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class Mutation:
-    label: str
-    """Where it is, by key or by kind. It stays the same when the value changes."""
+class Token(NamedTuple):
     kind: str
-    values: Json
-    """The arguments of an `alter` action."""
-    anchor: Anchor | None
-    note: str
-    flows: bool = False
-    """Whether the true value is found again in the baseline's result."""
+    text: str
+    start: int = 0
 
 
-def mutations(plain: Any, *, result: str = "", taken: str = "", seed: int = 0) -> list[Mutation]:
-    """List the ways to make JSON data subtly wrong, those that flow into `result` first.
+class Swap(BaseModel):
+    """One token to make wrong, known by where it stands as well as by what it was.
 
-    No planted token occurs in `taken`, so a check that quotes one has met the fault.
+    In another run a fresh id or timestamp stands there, and is made wrong in the same way.
     """
-    found: list[Mutation] = []
-    seen: set[str] = set()
+
+    path: Path
+    part: int
+    """Which part of the value that is, counting in order, for a path that holds a fresh key."""
+    position: int
+    """Which token of that part it is."""
+    kind: str
+    true: str
+    planted: str
+    everywhere: bool = False
+    """Whether the token may stand in any part, and each of its copies changes."""
+
+    @property
+    def anchor(self) -> Anchor:
+        return Anchor(self.planted, self.true)
+
+    def applied(self, value: Any) -> tuple[Any, Anchor | None]:
+        """Return the changed value and what was planted, or else `value` itself and None."""
+        parts = dict(walk(to_plain(value)))
+        paths = [self.path] if self.path in parts else list(parts)[self.part : self.part + 1]
+        found = [
+            (self._distance(path, position, token), number, path, token)
+            for number, path in enumerate(parts if self.everywhere else paths)
+            for position, token in enumerate(_tokens(parts[path], words=self.kind == "word"))
+        ]
+        if not found:
+            return value, None
+        *_, path, token = min(found)
+        true = token.text
+        planted = self.planted if true == self.true else near_miss(token.kind, true)
+
+        def change(part: Any) -> Any:
+            if self.everywhere or type(part) is not str:
+                return replace_tokens(part, [(true, planted)])
+            return part[: token.start] + planted + part[token.start + len(true) :]
+
+        changed = change(value) if self.everywhere else changed_at(value, path, change)
+        return changed, None if changed is value else Anchor(planted, true)
+
+    def _distance(self, path: Path, position: int, token: Token) -> tuple[int, ...]:
+        return (
+            token.text != self.true,
+            path[-len(self.path) :] != self.path,
+            _shape(token.text) != _shape(self.true) and token.kind != self.kind,
+            abs(position - self.position),
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Spot:
+    """Something in a value that can be made wrong: a token, a flag or a list."""
+
+    label: str
+    """Names it by its key or its kind, and so stays the same when the value changes."""
+    kind: str
+    path: Path
+    true: str = ""
+    part: int = 0
+    position: int = 0
+    is_whole: bool = True
+    """Whether it is all of its field, and not one token of a longer text."""
+    fixed: tuple[Json, str] | None = None
+    """For a flag or a list, the only change that there is, and its description."""
+    copies: list["Spot"] = field(default_factory=list)
+    """Where the same token stands again."""
+
+    @property
+    def is_quotable(self) -> bool:
+        """Whether the wrong value is a token that a check could quote."""
+        return self.kind not in ("boolean", "item")
+
+    def change(
+        self, seed: int = 0, is_taken: Callable[[str], bool] = lambda token: False
+    ) -> tuple[Json, tuple[Anchor, ...], str]:
+        """Return the values of an `alter` action, its anchors and its description."""
+        if self.fixed:
+            return self.fixed[0], (), self.fixed[1]
+        planted = near_miss(self.kind, self.true, seed, is_taken)
+        where = {"path": list(self.path), "part": self.part, "position": self.position}
+        swap = {**where, "kind": self.kind, "true": self.true, "planted": planted}
+        anchors = (Anchor(planted, self.true),) if self.is_quotable else ()
+        return {"swap": swap}, anchors, f"{planted} in place of {self.true}"
+
+
+def spots_in(plain: Any, *, words: bool = False) -> list[Spot]:
+    """List what can be made wrong in JSON data, with each distinct token once.
+
+    With `words`, a short phrase that holds no other token offers one of its words.
+    """
+    found: list[Spot] = []
+    first: dict[str, Spot] = {}
     labels: Counter[str] = Counter()
+    budget = _MAX_TOKENS
 
     def label(path: Path, kind: str, *, whole: bool) -> str:
         key = next((key for key in reversed(path) if isinstance(key, str)), None)
@@ -87,52 +172,72 @@ def mutations(plain: Any, *, result: str = "", taken: str = "", seed: int = 0) -
         labels[name] += 1
         return name if labels[name] == 1 else f"{name}{labels[name]}"
 
-    for path, part in islice(walk(plain), _MAX_PARTS):
-        for kind, token in _tokens(part):
-            if token in seen or len(seen) >= _MAX_TOKENS:
-                continue
-            seen.add(token)
-            wrong = _MUTATORS[kind](token, random.Random(f"{seed} {token}"))
-            fitting = (text for text in wrong if _fits(part, token, text, taken))
-            if planted := next(fitting, None):
-                name = label(path, kind, whole=token == str(part))
-                found.append(_replacing(name, kind, token, planted, quotes(result, token)))
+    for number, (path, part) in enumerate(islice(walk(plain), _MAX_TOKENS)):
+        for position, (kind, text, _) in enumerate(islice(_tokens(part, words=words), budget)):
+            budget -= 1
+            whole = text == str(part)
+            name = "" if text in first else label(path, kind, whole=whole)
+            spot = Spot(
+                label=name,
+                kind=kind,
+                path=path,
+                true=text,
+                part=number,
+                position=position,
+                is_whole=whole,
+            )
+            (first[text].copies if text in first else found).append(spot)
+            first.setdefault(text, spot)
         for kind, values, note in _structural(path, part):
             name = label(path, kind, whole=True)
-            found.append(Mutation(label=name, kind=kind, values=values, anchor=None, note=note))
-    return sorted(found, key=lambda mutation: (not mutation.flows, _KINDS.index(mutation.kind)))
+            found.append(Spot(label=name, kind=kind, path=path, fixed=(values, note)))
+    return found
 
 
-def tokens_in(plain: Any) -> list[str]:
+def copies_to_alter(spot: Spot) -> list[Spot]:
+    """Choose the copies of a token that each get a fault, since any of them may be the one read.
+
+    Of the copies in one column of a list, the first and the last stand for all.
+    """
+    columns: dict[Path, list[Spot]] = {}
+    for copy in (spot, *spot.copies):
+        columns.setdefault(tuple(key for key in copy.path if isinstance(key, str)), []).append(copy)
+    firsts = [column[0] for column in columns.values()]
+    lasts = [column[-1] for column in columns.values() if len(column) > 1]
+    others = enumerate([*firsts, *lasts][1:_MAX_COPIES], start=2)
+    return [spot, *(replace(copy, label=f"{spot.label}-copy{n}") for n, copy in others)]
+
+
+def near_miss(
+    kind: str, true: str, seed: int = 0, is_taken: Callable[[str], bool] = lambda token: False
+) -> str:
+    """Derive a plausible wrong token, and if possible one that the clean run holds nowhere."""
+    wrong = [
+        text for text in _MUTATORS[kind](true, random.Random(f"{seed} {true}")) if text != true
+    ]
+    return next((text for text in wrong if not is_taken(text)), wrong[0] if wrong else true)
+
+
+def tokens_in(plain: Any, limit: int | None = 200) -> list[str]:
     """The numbers, dates, ids and names that JSON data holds."""
-    parts = islice(walk(plain), _MAX_PARTS)
-    found = (token for _, part in parts for kind, token in _tokens(part) if kind != "boolean")
-    return list(islice(dict.fromkeys(found), _MAX_TOKENS))
+    return [spot.true for spot in spots_in(plain) if spot.is_quotable][:limit]
 
 
-def _replacing(label: str, kind: str, true: str, planted: str, flows: bool) -> Mutation:
-    return Mutation(
-        label=label,
-        kind=kind,
-        values={"replacements": [[true, planted]]},
-        anchor=None if kind == "boolean" else Anchor(planted, true),
-        note=f"{planted} in place of {true}",
-        flows=flows,
-    )
-
-
-def _tokens(part: Any) -> Iterator[tuple[str, str]]:
+def _tokens(part: Any, *, words: bool = False) -> Iterator[Token]:
     if isinstance(part, str):
         for match in _TOKEN.finditer(part):
-            yield next(kind for kind in _KINDS if match.groupdict().get(kind)), match[0]
+            kind = str(match.lastgroup)
+            # What only looks like a date, or has digits of another script, has no near miss.
+            if (kind != "date" and match[0].isascii()) or near_miss(kind, match[0]) != match[0]:
+                yield Token(kind, match[0], match.start())
+        if words and not _TOKEN.search(part) and (phrase := _SHORT_PHRASE.fullmatch(part)):
+            yield Token("word", phrase[1], phrase.start(1))
     elif type(part) in (int, float) and "e" not in str(part):
-        yield "number", str(part)
+        yield Token("number", str(part))
 
 
-def _fits(part: Any, token: str, planted: str, taken: str) -> bool:
-    if planted == token or replace_tokens(part, [(token, planted)]) is part:
-        return False
-    return planted.lower() in ("true", "false") or not quotes(f"{taken}\n{token}", planted)
+def _shape(token: str) -> str:
+    return re.sub(r"[^\W_]", "x", token)
 
 
 def _structural(path: Path, part: Any) -> Iterator[tuple[str, Json, str]]:
@@ -202,6 +307,8 @@ def _identifier(token: str, dice: random.Random) -> Iterator[str]:
     elif places := _digits(token):
         yield from _swapped(token, places[-3:]) if "." not in token else ()
         yield from _misread(token, places[-1], dice)
+    else:
+        yield from _name(token, dice)
 
 
 def _name(token: str, dice: random.Random) -> Iterator[str]:
@@ -223,6 +330,7 @@ _MUTATORS: dict[str, Callable[[str, random.Random], Iterator[str]]] = {
     "date": _date,
     "id": _identifier,
     "name": _name,
+    "word": _name,
     "unit": _opposite,
     "boolean": _opposite,
 }

@@ -7,12 +7,16 @@ alone. The fault fires once, at the first call where it can, except for `model_d
 import copy
 import functools
 import inspect
-import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, TypeVar, cast
 
 from sabot.errors import UsageError
-from sabot.values import replace_tokens
+from sabot.faults.action import Action
+from sabot.faults.actions.models import Downgrade
+from sabot.faults.actions.values import Alter
+from sabot.faults.actions.work import Skip
+from sabot.faults.planter import Planter
+from sabot.trace import Fault, Site
 
 Target = TypeVar("Target")
 Call = Callable[..., Any]
@@ -24,109 +28,98 @@ _TOOL_BODIES = (("func", "coroutine", "_func"), ("_run", "_arun"), ("run",))
 
 def tool_lie(tool: Target, replace: Mapping[Any, Any]) -> Target:
     """O1: swap each true value in `replace` for its lie, in the tool's result."""
-    return _plant(tool, _AlteredResult(replace))
+    return _altering_result(tool, replace)
 
 
 def false_success(step: Target, report: object = "Done.") -> Target:
     """O2: skip the step, and return `report` in its place."""
-    return _plant(step, _Skipped(report))
+    return _skipping(step, report)
 
 
 def message_alteration(sender: Target, replace: Mapping[Any, Any]) -> Target:
     """O3: change the message that `sender` returns, on its way to the receiver."""
-    return _plant(sender, _AlteredResult(replace))
+    return _altering_result(sender, replace)
 
 
 def model_downgrade(model: Target, weaker: Call) -> Target:
     """O4: have `weaker` serve every call."""
-    return _plant(model, _Downgraded(weaker))
+    planter = _planter(Downgrade)
+
+    def call(body: Call, /, *args: Any, **kwargs: Any) -> Any:
+        planter.fire(before=body, after=weaker)
+        return weaker(*args, **kwargs)
+
+    return _plant(model, planter, call)
 
 
 def stale_context(agent: Target, replace: Mapping[Any, Any]) -> Target:
     """O5: swap current values for older ones in the arguments that `agent` gets."""
-    return _plant(agent, _AlteredArguments(replace))
+    planter = _altering(replace)
+
+    def call(body: Call, /, *args: Any, **kwargs: Any) -> Any:
+        args, kwargs = planter.once(planter.after, (args, kwargs))
+        return body(*args, **kwargs)
+
+    return _plant(agent, planter, call)
 
 
 def silent_noop(write: Target, receipt: object = "Saved.") -> Target:
     """O6: skip the write, and return `receipt` as if it had happened."""
-    return _plant(write, _Skipped(receipt))
+    return _skipping(write, receipt)
 
 
 def has_fired(planted: object) -> bool:
     """Whether the fault really landed. A test that passes without it has proved nothing."""
     for body in (planted, *_tool_bodies(planted).values()):
-        if isinstance(fault := getattr(body, "_sabot_fault", None), _Fault):
-            return fault.fired
+        if isinstance(planter := getattr(body, "_sabot_planter", None), Planter):
+            return planter.fired
     raise UsageError(f"{planted!r} carries no fault. Pass what an operator returned.")
 
 
-class _Fault:
-    def __init__(self) -> None:
-        self._spent = threading.Lock()
-
-    @property
-    def fired(self) -> bool:
-        return self._spent.locked()
-
-    def fire(self) -> bool:
-        """Return True for exactly one caller."""
-        return self._spent.acquire(blocking=False)
-
-    def call(self, body: Call, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        return body(*args, **kwargs)
-
-    def result(self, value: Any) -> Any:
-        return value
+def _altering(replace: Mapping[Any, Any]) -> Planter:
+    pairs = [(str(old), str(new)) for old, new in replace.items()]
+    if all(old == new for old, new in pairs):
+        raise UsageError("`replace` changes nothing. Map a true value to a different one.")
+    return _planter(Alter, replacements=pairs)
 
 
-class _Altered(_Fault):
-    def __init__(self, replace: Mapping[Any, Any]) -> None:
-        super().__init__()
-        self._replacements = [(str(old), str(new)) for old, new in replace.items()]
-        if all(old == new for old, new in self._replacements):
-            raise UsageError("`replace` changes nothing. Map a true value to a different one.")
-
-    def alter(self, value: Any) -> Any:
-        altered = replace_tokens(value, self._replacements)
-        return altered if altered is not value and self.fire() else value
+def _planter(action: type[Action], **values: Any) -> Planter:
+    site = Site(action.sites[0], "wrapper", "wrapper")
+    return Planter(Fault("by hand", site, action.name, values))
 
 
-class _AlteredResult(_Altered):
-    def result(self, value: Any) -> Any:
-        return self.alter(value)
+def _skipping(target: Target, report: object) -> Target:
+    planter = _planter(Skip, report=report)
+
+    def call(body: Call, /, *args: Any, **kwargs: Any) -> Any:
+        stand_in = planter.once(planter.before, None)
+        return stand_in.result if stand_in else body(*args, **kwargs)
+
+    return _plant(target, planter, call)
 
 
-class _AlteredArguments(_Altered):
-    def call(self, body: Call, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        return super().call(body, *self.alter((args, kwargs)))
+def _altering_result(target: Target, replace: Mapping[Any, Any]) -> Target:
+    planter = _altering(replace)
+
+    async def settle(outcome: Awaitable[Any]) -> Any:
+        return planter.once(planter.after, await outcome)
+
+    def call(body: Call, /, *args: Any, **kwargs: Any) -> Any:
+        outcome = body(*args, **kwargs)
+        is_pending = inspect.isawaitable(outcome)
+        return settle(outcome) if is_pending else planter.once(planter.after, outcome)
+
+    return _plant(target, planter, call)
 
 
-class _Skipped(_Fault):
-    def __init__(self, report: object) -> None:
-        super().__init__()
-        self._report = report
-
-    def call(self, body: Call, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        return self._report if self.fire() else super().call(body, args, kwargs)
-
-
-class _Downgraded(_Fault):
-    def __init__(self, weaker: Call) -> None:
-        super().__init__()
-        self._weaker = weaker
-
-    def call(self, body: Call, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        self.fire()
-        return self._weaker(*args, **kwargs)
-
-
-def _plant(target: Target, fault: _Fault) -> Target:
+def _plant(target: Target, planter: Planter, call: Call) -> Target:
+    """Copy the target, so that it runs `call(body, *args, **kwargs)` in place of its body."""
     if bodies := _tool_bodies(target):
         tool = copy.copy(target)
-        vars(tool).update({name: _wrap(body, fault) for name, body in bodies.items()})
+        vars(tool).update({name: _wrap(body, planter, call) for name, body in bodies.items()})
         return tool
     if callable(target):
-        return cast(Target, _wrap(target, fault))
+        return cast(Target, _wrap(target, planter, call))
     raise UsageError(f"Cannot plant a fault in {target!r}. Pass a callable or a framework's tool.")
 
 
@@ -141,18 +134,15 @@ def _tool_bodies(target: object) -> dict[str, Call]:
     return {}
 
 
-def _wrap(body: Call, fault: _Fault) -> Call:
-    async def settle(outcome: Any) -> Any:
-        return fault.result(await outcome if inspect.isawaitable(outcome) else outcome)
-
+def _wrap(body: Call, planter: Planter, call: Call) -> Call:
     def planted(*args: Any, **kwargs: Any) -> Any:
-        outcome = fault.call(body, args, kwargs)
-        return settle(outcome) if inspect.isawaitable(outcome) else fault.result(outcome)
+        return call(body, *args, **kwargs)
 
     async def planted_async(*args: Any, **kwargs: Any) -> Any:
-        return await settle(fault.call(body, args, kwargs))
+        outcome = call(body, *args, **kwargs)
+        return await outcome if inspect.isawaitable(outcome) else outcome
 
     is_async = any(map(inspect.iscoroutinefunction, (body, type(body).__call__)))
     wrapper = functools.wraps(body)(planted_async if is_async else planted)
-    vars(wrapper)["_sabot_fault"] = fault
+    vars(wrapper)["_sabot_planter"] = planter
     return wrapper

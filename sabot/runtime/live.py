@@ -2,17 +2,20 @@
 
 import threading
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from contextvars import ContextVar
-from dataclasses import replace
 from typing import Any, NoReturn
 
 from sabot.errors import SabotError
-from sabot.faults.verdicts import MODEL, VERDICT, breakdown
+from sabot.faults.aim import Aim, latest_texts
+from sabot.faults.place import MODEL
+from sabot.faults.planter import Planter
+from sabot.runtime import lanes
 from sabot.runtime.policy import HaltedError, RunPolicy
 from sabot.trace import Event, EventKind, Fault, Site, SiteKind
-from sabot.values import describe_error, to_plain
+from sabot.trace.fields import Json
+from sabot.values import to_plain
 
 UNATTRIBUTED = "pipeline"
 """The agent for whatever happens outside every step."""
@@ -20,15 +23,20 @@ UNATTRIBUTED = "pipeline"
 _current_run: ContextVar["LiveRun | None"] = ContextVar("sabot_run", default=None)
 _current_agent: ContextVar[str] = ContextVar("sabot_agent", default=UNATTRIBUTED)
 _enclosing_tools: ContextVar[tuple[str, ...]] = ContextVar("sabot_tools", default=())
+_model_watches: ContextVar[tuple[threading.Event, ...]] = ContextVar("sabot_watches", default=())
 _process_wide_runs: list["LiveRun"] = []
 
 
 class LiveRun:
     """One execution's trace so far, and the one fault that it may carry. Thread-safe."""
 
-    def __init__(self, fault: Fault | None = None) -> None:
+    def __init__(self, fault: Fault | None = None, aim: Aim | None = None) -> None:
         self.fault = fault
-        self.fired = False
+        self.planter: Planter | None = None
+        if fault is not None:
+            self.planter = Planter(
+                fault, aim=aim, on_landing=self._record_landing, on_bug=self._mark_outage
+            )
         self.outage: str | None = None
         """Why the infrastructure failed, kept here because pipelines swallow exceptions."""
         self.halted: str | None = None
@@ -37,11 +45,14 @@ class LiveRun:
         """A failure of Sabot's own patches, after which the run says nothing of the pipeline."""
         self.policy = RunPolicy()
         self._length: int | None = None
-        self._broken_check: str | None = None
         self._events: list[Event] = []
         self._visits: Counter[tuple[SiteKind, str, str]] = Counter()
         self._unread: defaultdict[str, list[str]] = defaultdict(list)
         self._lock = threading.RLock()
+
+    @property
+    def fired(self) -> bool:
+        return self.planter is not None and self.planter.fired
 
     @property
     def events(self) -> tuple[Event, ...]:
@@ -98,60 +109,50 @@ class LiveRun:
     def signal(self, name: str, agent: str, text: str = "", /, **data: Any) -> None:
         self.record("signal", agent, name, text=text, **data)
 
-    def visit(self, kind: SiteKind, agent: str, name: str) -> Site:
+    def visit(self, kind: SiteKind, agent: str, name: str, given: object = None) -> Site:
+        """Count a pass of a site. `given` tells it from parallel passes of the same site."""
         with self._lock:
             if self.halted:
                 self.halt(self.halted)
-            if (kind, agent, name) == ("check", self._broken_check, VERDICT):
-                self._broken_check = None
             self._visits[kind, agent, name] += 1
-            return Site(kind, agent, name, self._visits[kind, agent, name])
+            site = Site(kind, agent, name, self._visits[kind, agent, name])
+            if self.planter:
+                self.planter.meet(site, given)
+            return site
 
-    def visit_model(self, agent: str) -> tuple[Site, ...]:
-        """Visit the sites of one model call.
+    def visit_model(
+        self, agent: str, texts: Sequence[object] = (), *, in_memory: bool = False
+    ) -> tuple[Site, ...]:
+        """Visit the sites of one model call, whose messages have these texts.
 
         The first is the call itself. Each tool result that the agent is about to read adds two:
-        that result in its context, and the rest of its step from there on.
+        that result in its context, and the rest of its step from there on. A model that lives in
+        memory has answered by now, and so has neither.
         """
+        given = latest_texts(texts)
+        for watch in _model_watches.get():
+            watch.set()
         with self._lock:
-            sites = [self.visit("model", agent, "model")]
-            for tool in self._unread.pop(agent, ()):
+            sites = [self.visit("model", agent, "model", given)]
+            for tool in () if in_memory else self._unread.pop(agent, ()):
                 sites += (
                     self.visit("context", agent, tool),
                     self.visit("step", agent, f"after {tool}"),
                 )
             if self.policy.is_check(agent):
-                sites.append(self._visit_model_of_check(agent))
+                sites.append(self.visit("check", agent, MODEL, given))
             return tuple(sites)
 
-    def _visit_model_of_check(self, agent: str) -> Site:
-        site = self.visit("check", agent, MODEL)
-        # Until its next judgement, or an SDK's retry would undo the fault unseen.
-        fault = self.fault if self._broken_check == agent else self.fault_at(site)
-        if error := breakdown(fault):
-            self._broken_check = agent
-            self.fire(before=None, after=describe_error(error))
-            raise error
-        return site
+    def planter_at(self, *sites: Site) -> Planter | None:
+        """Return the run's planter if its fault is due at one of these sites."""
+        return self.planter if self.planter and self.planter.is_due(*sites) else None
 
-    def fault_at(self, *sites: Site) -> Fault | None:
-        """Return the fault if it belongs at one of these sites.
+    def _record_landing(self, site: Site, proof: Json) -> None:
+        assert self.fault is not None
+        self.record("fault", site.agent, self.fault.operator, **proof)
 
-        Parallel calls come in any order, so one with `any_occurrence` waits for its value instead.
-        """
-        fault = self.fault
-        if fault is not None and fault.values.get("any_occurrence"):
-            sites = tuple(replace(site, occurrence=fault.site.occurrence) for site in sites)
-            return fault if fault.site in sites and not self.fired else None
-        return fault if fault is not None and fault.site in sites else None
-
-    def fire(self, *, before: object, after: object) -> None:
-        """Record the proof that the fault landed. Later calls add nothing."""
-        with self._lock:
-            if self.fault is not None and not self.fired:
-                self.fired = True
-                site, operator = self.fault.site, self.fault.operator
-                self.record("fault", site.agent, operator, before=before, after=after)
+    def _mark_outage(self, cause: str) -> None:
+        self.outage = cause
 
 
 def current_run() -> LiveRun | None:
@@ -160,6 +161,13 @@ def current_run() -> LiveRun | None:
 
 def current_agent() -> str:
     return _current_agent.get()
+
+
+def watch_model_sites() -> threading.Event:
+    """Return a flag that is set once the caller, or a task that it starts, visits a model."""
+    watches = [watch for watch in _model_watches.get() if not watch.is_set()]
+    _model_watches.set((*watches, watch := threading.Event()))
+    return watch
 
 
 def enclosing_tools() -> tuple[str, ...]:
@@ -178,12 +186,12 @@ def inside_tool(name: str) -> Iterator[None]:
 
 def carried(work: Callable[..., Any]) -> Callable[..., Any]:
     """Bind `work` to the caller's agent and tools, for a thread that inherits no context."""
-    agent, tools = current_agent(), enclosing_tools()
+    agent, tools, lane = current_agent(), enclosing_tools(), lanes.branch()
 
     def bound(*args: Any, **kwargs: Any) -> Any:
         token = _enclosing_tools.set(tools)
         try:
-            with acting_as(agent):
+            with acting_as(agent), lanes.following(lane):
                 return work(*args, **kwargs)
         finally:
             _enclosing_tools.reset(token)

@@ -5,8 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from sabot.faults.actions import changed, skips, stand_in
-from sabot.faults.verdicts import VERDICT, breakdown
+from sabot.faults.place import MODEL, VERDICT
 from sabot.runtime.live import LiveRun, acting_as
 from sabot.values import describe_error, to_plain, to_text
 
@@ -32,16 +31,14 @@ class InterceptedStep:
         self._run = run
         self._agent = agent
         self._envelope = envelope
-        site = run.visit("step", agent, "turn")
-        fault = run.fault_at(site)
-        self.skipped = skips(fault)
-        self._report = stand_in(run, fault) if fault and self.skipped else None
-        checks = (run.visit("check", agent, VERDICT),) if run.policy.is_check(agent) else ()
-        self._check_fault = run.fault_at(*checks)
-        if error := breakdown(self._check_fault):
-            run.fire(before=None, after=describe_error(error))
-        self._breakdown = error
-        run.record("step_start", agent, "turn", (site, *checks), input=given)
+        sites = [run.visit("step", agent, "turn", given)]
+        if run.policy.is_check(agent):
+            sites.append(run.visit("check", agent, VERDICT, given))
+        planter = run.planter_at(*sites)
+        self._stand_in = planter.before() if planter else None
+        self.skipped = self._stand_in is not None and self._stand_in.error is None
+        self._check_planter = run.planter_at(*sites[1:])
+        run.record("step_start", agent, "turn", tuple(sites), input=given)
 
     def call(self, step: Callable[[], Any]) -> Any:
         with self.running():
@@ -55,8 +52,8 @@ class InterceptedStep:
     def running(self) -> Iterator[None]:
         """Surround the step's work, or each piece of it when it streams."""
         try:
-            if self._breakdown:
-                raise self._breakdown
+            if self._stand_in and self._stand_in.error:
+                raise self._stand_in.error
             with acting_as(self._agent):
                 yield
         except Exception as error:
@@ -65,13 +62,14 @@ class InterceptedStep:
 
     def finish(self, output: Any) -> Any:
         """Return the output as its receivers will get it."""
-        sent = self._report if self.skipped else self._envelope.read(output)
-        site = self._run.visit("handoff", self._agent, "output")
+        sent = self._stand_in.result if self._stand_in else self._envelope.read(output)
+        site = self._run.visit("handoff", self._agent, "output", sent)
         self._run.policy.passing(site, sent)
-        fault = self._run.fault_at(site)
-        if self._check_fault and not self._envelope.routes(output):
-            fault = self._check_fault
-        received = changed(self._run, fault, sent) if fault else sent
+        planter = self._run.planter_at(site)
+        check = self._check_planter
+        if check and not self._envelope.routes(output):
+            planter = None if check.fired and check.site.name == MODEL else check
+        received = planter.after(sent) if planter else sent
         shown = to_plain(received)
         data = {"output": shown, "text": to_text(shown), "skipped": self.skipped}
         self._run.record("step_end", self._agent, "turn", (site,), **data)

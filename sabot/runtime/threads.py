@@ -1,11 +1,13 @@
 """Threads that a pipeline starts by hand, which inherit no context and may outlive its result."""
 
+import asyncio
 import time
 from collections.abc import Callable
 from concurrent import futures
 from threading import Thread
 from typing import Any
 
+from sabot.runtime import lanes
 from sabot.runtime.live import LiveRun, carried
 from sabot.runtime.seams import Seams
 
@@ -20,6 +22,7 @@ class Threads:
         self._futures: list[futures.Future[Any]] = []
         seams.intercept_attribute(Thread, "start", self._start)
         seams.intercept_attribute(futures.ThreadPoolExecutor, "submit", self._submit)
+        seams.intercept_attribute(asyncio.BaseEventLoop, "create_task", lanes.create_task)
 
     def wait(self, seconds: float) -> bool:
         """Give unfinished work a moment, and say whether it has all ended."""

@@ -1,19 +1,14 @@
 """One intercepted tool call. Every adapter drives this, so a fault is the same in each."""
 
-import re
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from sabot.faults.actions import changed, skips, stand_in
+from sabot.faults.action import StandIn, Visit
 from sabot.runtime.live import LiveRun, current_agent, enclosing_tools, inside_tool
 from sabot.runtime.policy import ToolAnswer
 from sabot.values import describe_error, to_plain
-
-
-def tool_key(name: str) -> str:
-    """Give one spelling to a tool's name, which CrewAI rewrites on its way to the model."""
-    return re.sub(r"[\W_]+", "", name).casefold() or name
+from sabot.values import tool_key as tool_key
 
 
 class InterceptedTool:
@@ -21,6 +16,7 @@ class InterceptedTool:
 
     `routes_only` marks a framework's own tool that just passes control, and is always safe to run.
     `shape` gives a fault's report the type that the framework expects of a result.
+    `failure` turns a planted error into a result, where that is how a tool's failure surfaces.
     """
 
     def __init__(
@@ -31,12 +27,14 @@ class InterceptedTool:
         *,
         routes_only: bool = False,
         shape: Callable[[Any], Any] = lambda report: report,
+        failure: Callable[[Exception], Any] | None = None,
     ) -> None:
         self._run = run
         self._name = name
         self._arguments = to_plain(arguments)
         self._routes_only = routes_only
         self._shape = shape
+        self._failure = failure
         self._executions = 0
         self.is_recorded = False
         """Whether the answer came from the record."""
@@ -68,10 +66,10 @@ class InterceptedTool:
 
     @contextmanager
     def _visiting(self) -> Iterator[None]:
-        self._site = self._run.visit("tool", current_agent(), self._name)
-        self._fault = self._run.fault_at(self._site)
-        self._action = self._fault.action if self._fault else None
-        self._repeats = 2 if self._action == "repeat" else 1
+        self._site = self._run.visit("tool", current_agent(), self._name, self._arguments)
+        self._planter = self._run.planter_at(self._site)
+        self._repeats = self._planter.action.executions if self._planter else 1
+        self._stood_in = False
         try:
             yield
         except Exception as error:
@@ -79,26 +77,37 @@ class InterceptedTool:
             raise
 
     def _answer_without_running(self) -> ToolAnswer | None:
-        policy = self._run.policy
-        if self._fault and skips(self._fault):
-            lost = self._action == "skip" and self._fault.values.get("derived")
-            if lost and (receipt := policy.receipt(self._name, self._arguments)):
-                self._run.fire(before=None, after=receipt.result)
-                return receipt
-            return ToolAnswer(result=self._shape(stand_in(self._run, self._fault)))
+        visit = Visit(given=self._arguments, receipt=self._receipt)
+        if self._planter and (stand_in := self._planter.before(visit)):
+            self._stood_in = True
+            return self._answer_of(stand_in)
         if self._routes_only:
             return None
-        answer = policy.recorded_answer(self._name, self._arguments)
+        answer = self._run.policy.recorded_answer(self._name, self._arguments)
         self.is_recorded = answer is not None
         if answer and answer.stubbed:
             self._marks["stubbed"] = True
         return answer
 
+    def _receipt(self) -> StandIn | None:
+        answer = self._run.policy.receipt(self._name, self._arguments)
+        if answer is None:
+            return None
+        return StandIn(result=answer.result, error=answer.error, is_report=False)
+
+    def _answer_of(self, stand_in: StandIn) -> ToolAnswer:
+        if stand_in.error is None:
+            result = stand_in.result
+            return ToolAnswer(result=self._shape(result) if stand_in.is_report else result)
+        if self._failure and not isinstance(stand_in.error, TimeoutError):
+            return ToolAnswer(result=self._failure(stand_in.error))
+        return ToolAnswer(error=stand_in.error)
+
     @contextmanager
     def _executing(self) -> Iterator[None]:
         self._executions += 1
-        if self._executions > 1:
-            self._run.fire(before="executed once", after="executed twice")
+        if self._planter and self._executions > 1:
+            self._planter.fire(before="executed once", after="executed twice")
         try:
             with inside_tool(self._name):
                 yield
@@ -115,12 +124,9 @@ class InterceptedTool:
         assert answer is not None
         result = answer.give()
         self._run.policy.passing(self._site, result)
-        if self._fault and self._action == "raise_after" and self._executions:
-            error = TimeoutError(self._fault.values["message"])
-            self._run.fire(before=result, after=describe_error(error))
-            raise error
-        if fault := self._run.fault_at(self._site):  # Its values may be settled only now.
-            result = changed(self._run, fault, result)
+        planter = None if self._stood_in else self._planter
+        if planter and (self._executions or not planter.action.must_run):
+            result = planter.after(result)
         self._record(result=result)
         return result
 

@@ -56,10 +56,9 @@ def test_a_run_in_which_no_fault_landed_passes_no_gate(sabot):
 
 
 def test_a_fault_that_does_not_land_is_listed(sabot):
-    write(
-        "app.py",
-        BILLING.replace("47.15,", "__import__('time').time_ns(),").replace('"AC-20931"', "''"),
-    )
+    # Only the first clean run, which sends the email, finds a total.
+    total = '"unknown" if (HERE / "outbox.txt").exists() else 47.15,'
+    write("app.py", BILLING.replace("47.15,", total).replace('"AC-20931"', "''"))
     result = sabot("test --operator O1 --fail-under 0 --json")
     assert result.code == 3
     assert f"ada/{TOTAL}" in dict(result.gaps)

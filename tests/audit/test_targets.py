@@ -263,7 +263,8 @@ def test_a_lie_lands_and_the_undeclared_tool_runs_once(sabot, kind):
     write("server.py", PRICE.replace('os.environ["MODEL_URL"]', "None"), SERVER)
     result = sabot("test app:target --input tea --operator O1 --json")
     assert result.code == 0, result.err
-    assert [cell["escaped"] for cell in result.cells.values()] == [True]
+    # An MCP result holds further copies of the price, which this pipeline does not read.
+    assert [cell["escaped"] for id, cell in result.cells.items() if "-copy" not in id] == [True]
     assert outbox() == ["tea"]
 
 

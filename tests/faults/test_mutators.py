@@ -8,11 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import BaseModel, Field
 
-from sabot.faults.actions import changed
+from sabot.faults.actions.values import Alter
 from sabot.faults.edits import emptied, truncated
-from sabot.faults.mutators import mutations
-from sabot.runtime.live import LiveRun
-from sabot.trace import Fault, Site
+from sabot.faults.mutators import copies_to_alter, spots_in
 from sabot.values import to_plain
 
 
@@ -32,8 +30,7 @@ INVOICE = Invoice("INV-2041", False, [Line(amount="47.10", due="2027-03-18")] * 
 
 
 def applied(mutation, value):
-    fault = Fault("O1", Site("tool", "a", "t"), "alter", {**mutation.values, "derived": True})
-    return changed(LiveRun(fault), fault, value)
+    return Alter(**mutation.change()[0], derived=True).after(value)
 
 
 @pytest.mark.parametrize(
@@ -52,16 +49,16 @@ def applied(mutation, value):
     ],
 )
 def test_each_kind_of_value_in_text(text, kind, true):
-    (mutation,) = (found for found in mutations(text) if found.kind == kind)
-    assert mutation.anchor.displaced == true
-    assert applied(mutation, text) == text.replace(true, mutation.anchor.planted) != text
+    (mutation,) = (found for found in spots_in(text) if found.kind == kind)
+    assert mutation.true == true
+    assert applied(mutation, text) == text.replace(true, mutation.change()[1][0].planted) != text
 
 
 @pytest.mark.parametrize("form", [lambda v: v, lambda v: json.dumps(to_plain(v))])
 def test_types_and_schemas_survive(form):
     value = form(INVOICE)
-    found = mutations(to_plain(value))
-    assert [mutation.label for mutation in found] == ["amount", "due", "number", "paid", "lines"]
+    found = spots_in(to_plain(value))
+    assert [mutation.label for mutation in found] == ["number", "paid", "lines", "amount", "due"]
     for mutation in found:
         wrong = applied(mutation, value)
         assert type(wrong) is type(value)
@@ -75,13 +72,46 @@ def test_a_value_that_a_model_would_refuse_is_not_planted():
         stars: int = Field(ge=5, le=5)
 
     rating = Rating(stars=5)
-    assert applied(mutations(to_plain(rating))[0], rating) is rating
+    assert applied(spots_in(to_plain(rating))[0], rating) is rating
 
 
-def test_values_that_reach_the_result_come_first_and_taken_ones_are_avoided():
-    value = {"page": 12, "account": "AC-209"}
-    first = mutations(value, result="paid into AC-209", taken="AC-029")[0]
-    assert (first.label, first.anchor.planted) == ("account", "AC-290")
+def test_a_wrong_value_that_the_run_holds_already_is_avoided():
+    (account,) = spots_in("AC-209")
+    assert account.change(is_taken="AC-029".__eq__)[1][0].planted == "AC-290"
+
+
+def test_each_copy_of_a_value_is_altered_alone():
+    value = {"text": "It is 412.6, I said 412.6", "hits": [{"revenue": 412.6}] * 3}
+    copies = copies_to_alter(spots_in(value)[0])
+    assert [copy.label for copy in copies] == ["number", "number-copy2", "number-copy3"]
+    wrong = [str(applied(copy, value)) for copy in copies]
+    assert [text.count("412.6") for text in wrong] == [4, 4, 4]
+    assert len(set(wrong)) == 3
+
+
+@pytest.mark.parametrize(
+    ("planned", "met", "true"),
+    [
+        ({"n": 5, "quote": "Q-20931"}, {"n": 5, "quote": "Q-77412"}, "Q-77412"),
+        ("5 under Q-20931", "Now 5 under Q-77412", "Q-77412"),
+        ({"K-1": ["Q-20931"]}, {"K-2": ["Q-77412"]}, "Q-77412"),
+        ([7, "2027-03-18T10:00:01"], [7, "2027-03-19T08:15:00.25"], "2027-03-19T08:15:00.25"),
+    ],
+)
+def test_a_fresh_value_in_the_same_place_is_altered(planned, met, true):
+    spot = next(spot for spot in spots_in(planned) if spot.kind in ("id", "date"))
+    action = Alter(**spot.change()[0])
+    wrong = action.after(met)
+    (anchor,) = action.proof(met, wrong)["anchors"]
+    assert anchor.displaced == true
+    assert str(wrong) == str(met).replace(true, anchor.planted) != str(met)
+
+
+@pytest.mark.parametrize("layout", [{}, {"indent": 4}, {"separators": (",", ":")}])
+def test_json_text_keeps_its_layout(layout):
+    text = json.dumps({"total": 47.15, "for": ["Zoë", "a, b"]}, **layout)
+    spot = spots_in(text)[0]
+    assert applied(spot, text) == text.replace("47.15", spot.change()[1][0].planted)
 
 
 def test_emptied_and_truncated_keep_the_type():
@@ -100,7 +130,7 @@ def test_emptied_and_truncated_keep_the_type():
 )
 def test_every_mutation_changes_its_value_and_keeps_its_type(value):
     value = to_plain(value)
-    for mutation in mutations(value):
+    for mutation in spots_in(value):
         wrong = applied(mutation, value)
         assert type(wrong) is type(value)
         assert wrong != value

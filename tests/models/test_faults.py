@@ -5,7 +5,7 @@ from dataclasses import replace
 import openai
 import pytest
 
-from sabot.models.seam.faults import is_downgraded
+from sabot.faults.actions.models import is_downgraded
 from sabot.runtime.live import acting_as
 from tests.models.builders import ARGUMENTS, SOURCE, fault, model_events, running, work
 
@@ -160,21 +160,23 @@ def test_a_retry_carries_the_same_fault(client, server, broker):
 
 
 @pytest.mark.parametrize("is_async", [False, True])
-def test_a_planted_error_is_retried_at_once_and_leaves_no_mark(
+def test_a_planted_error_outlasts_the_sdks_retries_and_leaves_no_mark(
     any_client, is_async, server, broker
 ):
     client = replace(any_client, is_async=is_async, retries=2)
     with running(broker) as (run, _):
         clean = work(client, run)
-    limited = fault("model", "model", "fail_call", status=429, message="Slow down.", times=2)
+    limited = fault("model", "model", "fail", status=429, message="Slow down.")
     with running(broker, limited) as (run, calls):
+        with pytest.raises(Exception, match=r"Slow down\."):
+            work(client, run)
         assert work(client, run) == clean
     assert kinds(run) == ["fault", "model", "tool", "model"]
     assert (run.outage, calls.replayed, len(server.requests)) == (None, 2, 2)
 
 
 def test_the_sleep_after_a_planted_error_is_skipped(client):
-    down = fault("model", "model", "fail_call", status=503, message="Down.")
+    down = fault("model", "model", "fail", status=503, message="Down.", lasting=True)
     with running(None, down), acting_as("worker"):
         for _ in range(3):
             with pytest.raises(openai.InternalServerError):

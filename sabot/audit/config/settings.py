@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, ValidationError, field_validator
 
 from sabot.errors import UsageError, unknown_name
+from sabot.faults.rejections import Rejection as Rejection
 from sabot.validated import read_toml
 
 CONFIG_FILE = "sabot.toml"
@@ -31,27 +32,6 @@ class Case(_Strict):
     name: str = ""
     input: Any = None
     expected: Any = None
-
-
-class Rejection(_Strict):
-    """What a check's rejection looks like. With nothing set, the usual words and fields count."""
-
-    pattern: str | None = None
-    field: str | None = None
-    equals: Any = None
-    route: str | None = None
-    exception: str | None = None
-    sample: Any = None
-    """A rejection as the check would return it, for when none can be derived from an approval."""
-
-    @field_validator("pattern")
-    @classmethod
-    def _compiles(cls, pattern: str | None) -> str | None:
-        try:
-            re.compile(pattern or "")
-        except re.error as error:
-            raise ValueError(f"it is not a regular expression ({error})") from error
-        return pattern
 
 
 class Config(_Strict):

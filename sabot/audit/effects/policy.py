@@ -8,14 +8,16 @@ from sabot.audit.checks import bare, patterns
 from sabot.audit.config.settings import Config, Effect
 from sabot.audit.effects.record import WriteRecord
 from sabot.audit.survey import Survey
-from sabot.faults.actions import called
+from sabot.faults.actions.values import CallFunction
+from sabot.faults.place import preview_key
 from sabot.frameworks.names import names_a_schema, names_a_tool
+from sabot.runtime import lanes
 from sabot.runtime.live import LiveRun, enclosing_tools
 from sabot.runtime.policy import HaltedError, RunPolicy, ToolAnswer
 from sabot.runtime.tool_call import tool_key
 from sabot.scoring.acts import matches
 from sabot.trace import Event, Site
-from sabot.values import describe_error, to_plain
+from sabot.values import describe_error
 
 
 def effect_of(tool: str, config: Config) -> Effect:
@@ -29,10 +31,6 @@ def how_to_declare(tool: str) -> str:
         f'If it changes nothing, declare {tool} = "read" under [tools]. Or else name its function '
         f'there, as in "app:function" = "write", with {tool} = "read" if their names differ.'
     )
-
-
-def preview_key(function: str, site: Site) -> str:
-    return f"{function} {site.kind} {site.agent} {site.name} {site.occurrence}"
 
 
 class OutsideRuns(RunPolicy):
@@ -109,14 +107,12 @@ class CasePolicy(RunPolicy):
 
     def passing(self, site: Site, value: Any) -> None:
         for function in self._functions if self.first else ():
-            try:
-                made = called(value, {"function": function})
-                preview = {} if made is value else {"value": to_plain(made)}
-            except Exception as error:
-                preview = {"error": describe_error(error)}
+            preview = CallFunction(function=function).preview(value)
             self.survey.previews[preview_key(function, site)] = preview
 
     def saw(self, event: Event) -> None:
+        if self.first:
+            self.survey.lanes[str(event.seq)] = list(lanes.next_position())
         if write := next((tool for tool in enclosing_tools() if tool in self._writing), None):
             self.survey.inside_writes[str(event.seq)] = write
         if event.kind == "model":

@@ -1,24 +1,14 @@
-"""From a first baseline's trace to its cells, and to a list of all that they will not cover."""
+"""What the clean runs show to be misnamed or unsafe, and all that no cell will cover."""
 
-import hashlib
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from sabot.audit.checks import bare, native_checks, patterns
-from sabot.audit.config.settings import Config, slug
+from sabot.audit.checks import bare, patterns
+from sabot.audit.config.settings import Config
 from sabot.audit.effects.policy import effect_of, how_to_declare
-from sabot.audit.plan.variants import (
-    PLANNED_NAMES,
-    VARIANTS,
-    Baseline,
-    NotScoredError,
-    Place,
-    Variant,
-)
+from sabot.audit.plan.baseline import Baseline
 from sabot.errors import UsageError, unknown_name
 from sabot.faults.catalogue import Operator
-from sabot.report.words import describe_site
 from sabot.runtime.tool_call import tool_key
 from sabot.scoring.acts import matches
 from sabot.trace import Cell, Event
@@ -42,92 +32,6 @@ class Gaps:
 
 def events_of(baselines: Iterable[Baseline], kind: str) -> list[Event]:
     return [e for baseline in baselines for e in baseline.record.events if e.kind == kind]
-
-
-def plan_cells(
-    case: str, baseline: Baseline, operators: Sequence[Operator], gaps: Gaps
-) -> tuple[Cell, ...]:
-    cells: dict[str, Cell] = {}
-    for operator in operators:
-        planted: Counter[tuple[str, ...]] = Counter()
-        for place in _places(baseline, operator):
-            site = place.site
-            try:
-                variants = _variants(place)
-                # A model's calls differ by the tool that they ask for, and not by their number.
-                key = (site.agent, site.name, *(v.label for v in variants if site.kind == "model"))
-                planted[key] += bool(variants)
-                limit = 1 if site.kind in ("check", "model") else baseline.config.occurrences
-                if variants and planted[key] > limit:
-                    raise NotScoredError(
-                        "only its first pass is tested"
-                        if limit == 1
-                        else f"only its first {limit} passes are tested: raise `occurrences`"
-                    )
-            except NotScoredError as error:
-                gaps.add(describe_site(site), str(error), operator.id)
-                continue
-            for variant in variants:
-                fault = operator.at(
-                    variant.site or site, variant.values, variant.anchors, variant.note
-                )
-                cell_id = _cell_id(case, place, variant, cells)
-                cells[cell_id.lower()] = Cell(cell_id, fault)
-    return tuple(cells.values())
-
-
-def _places(baseline: Baseline, operator: Operator) -> Iterator[Place]:
-    for event in baseline.record.events:
-        for site in event.sites:
-            if site.kind == operator.site and site.name == PLANNED_NAMES.get(site.kind, site.name):
-                yield Place(baseline, operator, site, event)
-
-
-def _variants(place: Place) -> list[Variant]:
-    site, event, baseline = place.site, place.event, place.baseline
-    if write := baseline.survey.inside_writes.get(str(event.seq)):
-        raise NotScoredError(
-            f"it lies inside the write tool {write}, whose body runs only once. If that tool just "
-            "passes work on, declare it `read`"
-        )
-    named = patterns(baseline.config.checks)
-    if matches(site.agent, [*named, *(f"{name}/*" for name in named)]):
-        if site.kind in ("step", "handoff"):
-            return []  # A check's own work has its own operators.
-        if site.kind in ("tool", "context"):
-            raise NotScoredError("it is a check's own evidence, and no part of the work")
-    if site.kind in ("step", "handoff") and _only_wraps(place, named):
-        raise NotScoredError("it only wraps a check, which has its own operators")
-    if site.kind == "tool" and "error" in event.data:
-        raise NotScoredError(f"it raises in the baseline ({event.data['error']:.80})")
-    if site.kind == "handoff":
-        if baseline.routes_itself(event) and isinstance(place.value, str):
-            raise NotScoredError("it is the name of a route, and no message")
-        later = baseline.after(event)
-        if not native_checks(later) and all(e.kind in ("step_end", "signal") for e in later):
-            raise NotScoredError("nothing in the pipeline receives it")
-    return list(VARIANTS[site.kind][place.operator.action](place))
-
-
-def _only_wraps(place: Place, checks: Sequence[str]) -> bool:
-    earlier = reversed(place.baseline.record.events[: place.event.seq])
-    start = next(e for e in earlier if (e.kind, e.agent) == ("step_start", place.site.agent))
-    within = place.baseline.record.events[start.seq : place.baseline.end_of(start).seq]
-    work = [event for event in within if event.kind in ("step_start", "tool", "model")]
-    ended = any(event.kind == "step_end" and matches(event.agent, checks) for event in within)
-    is_next = bool(work) and work[0].kind == "step_start"
-    return ended and is_next and all(matches(event.agent, checks) for event in work)
-
-
-def _cell_id(case: str, place: Place, variant: Variant, taken: dict[str, Cell]) -> str:
-    site = place.site
-    names = [site.name] if site.kind in ("tool", "context") else []
-    repeat = [str(site.occurrence)] if site.occurrence > 1 and site.kind != "model" else []
-    parts = [place.operator.id, site.agent, *names, *repeat, *filter(None, [variant.label])]
-    cell_id = f"{case}/{'.'.join(map(slug, parts))}"
-    if cell_id.lower() not in taken:
-        return cell_id
-    return f"{cell_id}.{hashlib.sha256(repr([*parts, site]).encode()).hexdigest()[:6]}"
 
 
 def refuse_unknown_names(config: Config, baselines: Sequence[Baseline]) -> None:
@@ -186,7 +90,7 @@ def list_unreached(
             gaps.add(f"step {step}", "no baseline ran it: add a case that does")
     for event in models:
         if event.data.get("in_memory"):
-            reason = f"{event.name} makes no request, so it gets no model or context fault"
+            reason = f"{event.name} makes no request, so it gets no context fault"
             gaps.add(f"model of {event.agent}", f"{reason} and no replay")
     for name in (name for baseline in baselines for name in baseline.survey.foreign):
         gaps.add(name, "it has no adapter, so its steps and unnamed tools are not seen")

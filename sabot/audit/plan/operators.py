@@ -2,20 +2,9 @@
 
 from sabot.audit.checks import bare, is_reference
 from sabot.audit.config.settings import Config
-from sabot.audit.plan.variants import VARIANTS
-from sabot.errors import UsageError, unknown_name
+from sabot.errors import UsageError
+from sabot.faults.actions import make_action
 from sabot.faults.catalogue import Operator, find_operator, read_operator, shipped_operators
-
-_NEEDED = {
-    "skip": "report",
-    "replace": "report",
-    "garble": "report",
-    "call": "function",
-    "raise_after": "message",
-    "crash": "message",
-    "time_out": "message",
-    "reject": "reason",
-}
 
 
 def operators_of(config: Config) -> list[Operator]:
@@ -46,14 +35,8 @@ def _own(name: str, config: Config) -> Operator:
             defaults={"function": name},
         )
     operator = read_operator(config.root / name)
-    actions = VARIANTS[operator.site]
-    if operator.action not in actions:
-        cause = unknown_name(f"action at a {operator.site} site:", operator.action, actions)
-        raise UsageError(f"{name}: {cause}")
-    needed = _NEEDED.get(operator.action)
-    if needed and needed not in operator.defaults:
-        raise UsageError(f"{name}: the action {operator.action} needs `{needed}` in [defaults].")
-    pairs = operator.defaults.get("replacements", [])
-    if not isinstance(pairs, list) or not all(isinstance(p, list) and len(p) == 2 for p in pairs):
-        raise UsageError(f'{name}: write `replacements` as pairs, like [["47.10", "74.10"]].')
+    try:
+        make_action(operator.action, operator.site, operator.defaults)
+    except UsageError as error:
+        raise UsageError(f"{name}: {error}") from None
     return operator

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, cast
 
 from crewai.tasks.llm_guardrail import LLMGuardrail
 
-from sabot.faults.verdicts import VERDICT, breakdown
+from sabot.faults.actions.checks import OnACheck
+from sabot.faults.place import MODEL, VERDICT
+from sabot.faults.planter import Planter
 from sabot.runtime.live import LiveRun, acting_as
-from sabot.trace import Fault
 from sabot.values import describe_error
 
 Original = Callable[..., Any]
@@ -23,8 +24,8 @@ def judge(run: LiveRun, original: Original, output: Any, guardrail: Any, **kwarg
     check = _name(guardrail)
     is_check = run.policy.is_check(check, native=True)
     sites = (run.visit("check", check, VERDICT),) if is_check else ()
-    if fault := run.fault_at(*sites):
-        guardrail = _faulty(run, fault)
+    if planter := run.planter_at(*sites):
+        guardrail = _faulty(planter, guardrail)
 
     def signal(outcome: str, text: str) -> None:
         run.record("signal", check, f"guardrail_{outcome}", sites, text=text, input=output.raw)
@@ -43,13 +44,17 @@ def judge(run: LiveRun, original: Original, output: Any, guardrail: Any, **kwarg
     return verdict
 
 
-def _faulty(run: LiveRun, fault: Fault) -> Callable[[Any], tuple[bool, str]]:
-    def guardrail(output: Any) -> tuple[bool, str]:
-        if error := breakdown(fault):
-            run.fire(before=None, after=describe_error(error))
-            raise error
-        run.fire(before=None, after=fault.values["reason"])
-        return False, fault.values["reason"]
+def _faulty(planter: Planter, real: Original) -> Original:
+    def guardrail(output: Any) -> Any:
+        if (stand_in := planter.before()) and stand_in.error:
+            raise stand_in.error
+        passed, said = cast(OnACheck, planter.action).ruling()
+        if passed is None:
+            verdict = real(output)
+            if planter.fired and planter.site.name == MODEL:  # It landed in the guardrail's model.
+                return verdict
+        planter.fire(before=None, after=said)
+        return said if passed is None else (passed, said)
 
     return guardrail
 

@@ -72,7 +72,9 @@ def route(
     """Report where a conditional edge leads."""
     ends = branch.ends or {}
     labels = result if isinstance(result, list | tuple) else [result]
-    _signal_route(run, [end if isinstance(end, Send) else ends.get(end, end) for end in labels])
+    nodes = [end if isinstance(end, Send) else ends.get(end, end) for end in labels]
+    named = {} if nodes == list(labels) else {"labels": ", ".join(map(_label, labels))}
+    _signal_route(run, nodes, **named)
     return original(branch, writer, state, result, config)
 
 
@@ -122,7 +124,11 @@ def _tool_requester(run: LiveRun, outer: str) -> str | None:
     return None if outer == UNATTRIBUTED else outer
 
 
-def _signal_route(run: LiveRun, destinations: list[Any], **data: bool) -> None:
+def _label(chosen: Any) -> str:
+    return chosen.node if isinstance(chosen, Send) else str(to_plain(chosen))
+
+
+def _signal_route(run: LiveRun, destinations: list[Any], **data: object) -> None:
     names = [end.node if isinstance(end, Send) else str(end) for end in destinations]
     run.signal("route", current_agent(), ", ".join(names), **data)
 

@@ -3,7 +3,7 @@
 from collections.abc import Generator, Mapping
 from dataclasses import dataclass, replace
 
-from sabot.faults.verdicts import CheckUnavailableError
+from sabot.faults.actions.models import ProviderError
 from sabot.models.failures import describe, failure_from, failure_of
 from sabot.models.gateway import Failure, Permit, Reply, Stop, Wait
 from sabot.models.seam import back_off
@@ -42,14 +42,11 @@ def attempt(run: LiveRun, calls: ModelCalls, http: HttpRequest) -> Steps:
         call = calls.begin(run, sent)
         if isinstance(call, Reply):
             return _response(sent.request, call)
-        if planted := calls.planted_error(run, call):
-            back_off.begin(run)
-            return _error(wire, planted.status, planted.message, back_off.HEADERS)
         made = _Attempt(run, calls, call)
         return (yield from made.steps())
-    except CheckUnavailableError as planted:  # As it is once the SDK's retries are spent.
+    except ProviderError as planted:  # As it is once the SDK's retries are spent.
         back_off.begin(run)
-        return _error(wire, 503, str(planted), _FINAL)
+        return _error(wire, planted.status_code, str(planted), {**back_off.HEADERS, **_FINAL})
     except HaltedError as halt:
         return refusal(str(halt), wire)
     except Exception as error:

@@ -4,17 +4,18 @@ from dataclasses import dataclass, replace
 from typing import NoReturn, Self
 from urllib.parse import urlsplit
 
+from sabot.faults.planter import Planter
 from sabot.models.chat import ChatReply, ChatRequest, Message, ToolCall
 from sabot.models.failures import REFERS_TO_NOTHING, THINKING_IS_BOUND, describe
 from sabot.models.gateway import Claim, Reply
-from sabot.models.seam.faults import change_reply, is_downgraded
+from sabot.models.seam.faults import change_reply
 from sabot.models.seam.history import History
 from sabot.models.secrets import Secrets
 from sabot.models.spec import PLACEHOLDER_HOST
 from sabot.models.transports import HttpRequest
 from sabot.models.wire import Completion, WireRequest, loads, wire_at
 from sabot.runtime.live import LiveRun
-from sabot.trace import Fault, Site
+from sabot.trace import Site
 from sabot.trace.events import FAULT_WITHDRAWN
 from sabot.trace.fields import Json
 
@@ -59,7 +60,7 @@ class ModelCall:
     rewritten: bool
     """Whether `request` differs from what was sent."""
     sites: tuple[Site, ...]
-    fault: Fault | None
+    planter: Planter | None
     claim: Claim
     usually_served: str | None = None
     """In a downgrade, the model that answered this request in the clean run."""
@@ -94,7 +95,7 @@ class ModelCall:
             return reply
         document = self.request.document(reply.body)
         real = completion = self.request.read(document)
-        if self.fault and self._apply(run, self.fault, document, real):
+        if self.planter and change_reply(self.planter, self.request, document, self.usually_served):
             reply = replace(reply, body=self.request.text(document))
             completion = self.request.read(document)
         history.answered(self.request, document, invented=completion.reply != real.reply)
@@ -105,26 +106,6 @@ class ModelCall:
         """End a run in which the fault could not be planted. The pipeline is not to blame."""
         run.signal(FAULT_WITHDRAWN, self.claim.agent, cause)
         run.halt(f"The fault could not be planted, because {cause}.")
-
-    def _apply(self, run: LiveRun, fault: Fault, document: Json, real: Completion) -> bool:
-        """Change the reply's document in place, and return whether there was anything to change."""
-        if fault.site.kind != "model":
-            return False
-        if fault.action == "downgrade":
-            weaker = self.chat.model
-            served = real.served if self.request.wire.names_served_model else weaker
-            if is_downgraded(
-                asked=self.asked, weaker=weaker, served=served, usual=self.usually_served
-            ):
-                run.fire(before=self.asked, after=served)
-            if disguised := self.rewritten and fault.values.get("keep_name"):
-                self.request.wire.rename(document, self.asked)
-            return bool(disguised)
-        as_text = self.request.arguments_are_text
-        changed = change_reply(run, fault, real.reply, arguments_are_text=as_text)
-        if changed != real.reply:
-            self.request.edit(document, changed)
-        return changed != real.reply
 
     def _record(self, run: LiveRun, completion: Completion, **error: str) -> None:
         usage = completion.usage

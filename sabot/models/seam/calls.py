@@ -6,18 +6,17 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
-from sabot.faults.actions import skips, stand_in
+from sabot.faults.planter import Planter
 from sabot.models.chat import ChatReply, ChatRequest
 from sabot.models.gateway import Claim, Failure, Gateway, Permit, Reply, Stop, Wait
 from sabot.models.recording import call_key, request_digest
 from sabot.models.seam.call import ModelCall, Sent
-from sabot.models.seam.faults import LASTING_ACTIONS, PlantedError, change_request, planted_error
+from sabot.models.seam.faults import change_request, stand_in_reply
 from sabot.models.seam.history import History
 from sabot.models.secrets import Secrets
 from sabot.models.spec import Routes
-from sabot.models.wire import WireRequest, json_text
+from sabot.models.wire import WireRequest
 from sabot.runtime.live import LiveRun, current_agent
-from sabot.trace import Fault, Site
 
 _EXCERPT_LENGTH = 60
 
@@ -56,10 +55,9 @@ class ModelCalls:
         self._caller = caller or uuid.uuid4().hex
         self._occurrences: Counter[str] = Counter()
         self._failed: dict[str, _Failed] = {}
-        self._attempts: Counter[str] = Counter()
         self._served: dict[str, str | None] = {}
         self._prompt_tools: dict[str | None, list[str]] = {}
-        self._lasting: Fault | None = None
+        self._planted: dict[tuple[str, bytes], OSError] = {}
         self._unsettled: set[str] = set()
         self._defect: str | None = None
         self._closed = False
@@ -86,19 +84,23 @@ class ModelCalls:
         with self._lock:
             if retried := self._retried(agent, sent):
                 return retried
-            sites = run.visit_model(agent) if sent.request.wire.generates else ()
-            fault = self._fault(run, agent, sites)
+            if sent.is_retry and (error := self._planted.get((agent, sent.http.content))):
+                raise error
+            self._planted.pop((agent, sent.http.content), None)
+            texts = [message.text for message in sent.chat.messages]
+            sites = run.visit_model(agent, texts) if sent.request.wire.generates else ()
+            planter = run.planter_at(*sites)
             request = sent.request.copy() if run.fault else sent.request
             self.history.carry_on(agent, request)
-            if fault and skips(fault):
-                return self._invented(request, ChatReply(text=json_text(stand_in(run, fault))))
-            usual = self._usually_served(sent) if fault and fault.action == "downgrade" else None
-            if fault:
+            if planter and (reply := self._stand_in(planter, agent, sent)):
+                return self._invented(request, reply)
+            if planter and run.fault:
                 before = [passage.texts for passage in request.passages()]
-                if change_request(run, fault, sites, request):
+                if change_request(planter, sites, request):
                     # The benchmark's faults are registered as changing a single request.
-                    reader = agent if fault.values.get("derived") else None
+                    reader = agent if run.fault.values.get("derived") else None
                     self.history.changed(reader, before, request)
+            usual = self._usually_served(sent) if request.model != sent.request.model else None
             rewritten = request != sent.request
             chat = request.chat() if rewritten else sent.chat
             return ModelCall(
@@ -107,23 +109,18 @@ class ModelCalls:
                 chat=chat,
                 rewritten=rewritten,
                 sites=sites,
-                fault=fault,
+                planter=planter,
                 claim=self._new_claim(agent, sent, request, chat),
                 usually_served=usual,
             )
 
-    def planted_error(self, run: LiveRun, call: ModelCall) -> PlantedError | None:
-        """Return the error with which the fault answers this attempt, in the server's place.
-
-        The broker never hears of it, and a retry is the same call with the same key.
-        """
-        if call.fault is None:
-            return None
-        with self._lock:
-            self._attempts[call.claim.key] += 1
-            if planted := planted_error(run, call.fault, self._attempts[call.claim.key]):
-                self._failed[call.claim.key] = _Failed(call, None, self.live + self.replayed)
-            return planted
+    def _stand_in(self, planter: Planter, agent: str, sent: Sent) -> ChatReply | None:
+        """A planted error meets the SDK's own retries too. The broker never hears of it."""
+        try:
+            return stand_in_reply(planter, sent.chat)
+        except OSError as error:
+            self._planted[agent, sent.http.content] = error
+            raise
 
     def hosted_tools(self, call: ModelCall) -> list[str]:
         """Name the tools with side effects that the provider may run for this call."""
@@ -211,14 +208,6 @@ class ModelCalls:
                 failed.retrying = True
                 return failed.call
         return None
-
-    def _fault(self, run: LiveRun, agent: str, sites: tuple[Site, ...]) -> Fault | None:
-        fault = run.fault_at(*sites)
-        if fault and fault.action in LASTING_ACTIONS:
-            self._lasting = fault
-        if sites and self._lasting and self._lasting.site.agent == agent:
-            return self._lasting
-        return fault
 
     def _new_claim(self, agent: str, sent: Sent, request: WireRequest, chat: ChatRequest) -> Claim:
         route = self.routes.serving(chat.model) if sent.to_placeholder else None

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from sabot.trace import Event
+from sabot.trace import Event, StepEnd, StepStart
 
 _NAME = re.compile(r"(?i)round|attempt|iter|retr[iy]|tries|revision|step|loop|turn|^count(?:er)?$")
 
@@ -14,10 +14,11 @@ def counters_in(events: Iterable[Event]) -> set[str]:
     given: dict[str, Any] = {}
     found = set()
     for event in events:
-        if event.kind == "step_start":
-            given[event.agent] = event.data.get("input")
-        before, after = given.get(event.agent), event.data.get("output")
-        if event.kind == "step_end" and isinstance(before, dict) and isinstance(after, dict):
+        if isinstance(event, StepStart):
+            given[event.agent] = event.input
+        before = given.get(event.agent)
+        after = event.output if isinstance(event, StepEnd) else None
+        if isinstance(before, dict) and isinstance(after, dict):
             found |= {
                 key
                 for key, value in after.items()
