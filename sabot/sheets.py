@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
@@ -28,12 +29,18 @@ def read_sheet(path: Path, columns: Collection[str]) -> list[Row]:
     csv.field_size_limit(LARGEST_SHEET)
     for delimiter in delimiters:
         rows = _rows(text, delimiter)
-        for _, (_, fields) in zip(range(_TITLE_ROWS), rows, strict=False):
+        for _, (_, fields, _) in zip(range(_TITLE_ROWS), rows, strict=False):
             if set(columns) <= set(header := _names(fields)):
-                if any(header.count(column) > 1 for column in columns):
+                if any(header.count(column) > 1 for column in header if column):
                     raise UsageError(f"{path} has two columns with one name. Rename one of them.")
-                return list(_under(header, rows, path))
-    raise UsageError(f"{path} has no header with the columns {', '.join(columns)}. Restore it.")
+                return list(_under(header, rows, delimiter, path))
+    raise UsageError(
+        f"{path} was read as CSV, and has no header with the columns {', '.join(columns)}. Add one."
+    )
+
+
+def column_name(written: str) -> str:
+    return "_".join(written.lower().replace("-", " ").split())
 
 
 def _sheet_text(path: Path) -> str:
@@ -41,33 +48,47 @@ def _sheet_text(path: Path) -> str:
         raise UsageError(f"{path} is a workbook. Save its sheet as CSV, and give that file.")
     if path.is_file() and path.stat().st_size > LARGEST_SHEET:
         raise UsageError(f"{path} is over {LARGEST_SHEET // 10**6} MB. Split it.")
-    try:
-        text = read_text(path)
-    except UsageError as error:
-        if not isinstance(error.__cause__, UnicodeDecodeError):
-            raise
-        # What Excel writes for "CSV" on a Western Windows.
-        text = path.read_text(encoding="cp1252", errors="replace")
+    text = read_text(path)
     if "\0" in text:
         raise UsageError(f"{path} is not text, or is UTF-16 without its mark. Save it as UTF-8.")
     return text.removesuffix("\x1a")
 
 
-def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-    line = 1
+def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str], str]]:
+    """Yield the line on which each row starts, its fields, and the row as it was written."""
+    lines = io.StringIO(text).readlines()
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    start = 0
     for row in reader:
         if any(fields := [field.strip(" \t\n\xa0\ufeff") for field in row]):
-            yield line, fields
-        line = reader.line_num + 1
+            yield start + 1, fields, "".join(lines[start : reader.line_num])
+        start = reader.line_num
+
+
+def _has_stray_quote(written: str, delimiter: str) -> bool:
+    """Python's reader would run on into the next rows, or drop the quote, without a word."""
+    padding = " \t\xa0".replace(delimiter, "")
+    tight = io.StringIO(re.sub(f'"[{padding}]+', '"', written))
+    try:
+        list(csv.reader(tight, delimiter=delimiter, skipinitialspace=True, strict=True))
+    except csv.Error:
+        return True
+    return False
 
 
 def _names(fields: list[str]) -> list[str]:
-    return ["_".join(field.lower().replace("-", " ").split()) for field in fields]
+    return list(map(column_name, fields))
 
 
-def _under(header: list[str], rows: Iterator[tuple[int, list[str]]], path: Path) -> Iterator[Row]:
-    for line, fields in rows:
+def _under(
+    header: list[str], rows: Iterator[tuple[int, list[str], str]], delimiter: str, path: Path
+) -> Iterator[Row]:
+    for line, fields, written in rows:
+        if '"' in written and _has_stray_quote(written, delimiter):
+            raise UsageError(
+                f"{path}, line {line}, has a double quote that is not closed at the end of its "
+                'field. Close it, and write a quote within a field as "".'
+            )
         if any(fields[len(header) :]):
             raise UsageError(
                 f"{path}, line {line}, has more fields than the header. "

@@ -31,3 +31,5 @@ def read_toml(path: Path) -> dict[str, Any]:
         return tomllib.loads(read_text(path))
     except tomllib.TOMLDecodeError as error:
         raise UsageError(f"{path} is not valid TOML: {error}. Correct that line.") from error
+    except (RecursionError, ValueError) as error:
+        raise UsageError(f"{path} is nested too deeply or holds too long a number.") from error

@@ -6,12 +6,20 @@ from sabot.errors import UsageError
 from sabot.files import read_json, read_text, write_atomically
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
 def test_text_is_the_same_however_it_was_saved(tmp_path, encoding, line_end):
     path = tmp_path / "file"
     path.write_bytes(f"café{line_end}x".encode(encoding))
     assert read_text(path) == "café\nx"
+
+
+@pytest.mark.parametrize(
+    "text", ["", "# coding: cp1252\né", "\u2139 " + "it\u2019s [a-z]+\n" * 9, "±§ ÷ ²³"]
+)
+def test_utf_8_is_never_taken_for_anything_else(tmp_path, text):
+    (tmp_path / "file").write_bytes(text.encode())
+    assert read_text(tmp_path / "file") == text
 
 
 @pytest.mark.parametrize(

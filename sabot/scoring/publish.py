@@ -9,7 +9,7 @@ from itertools import islice, zip_longest
 from pathlib import Path
 
 from sabot.errors import UsageError
-from sabot.files import read_text, write_atomically
+from sabot.files import write_atomically
 from sabot.scoring import sections
 from sabot.scoring.render import figures_to_csv, printable, to_csv, to_markdown
 from sabot.scoring.scoreboard import Scoreboard
@@ -84,7 +84,7 @@ def differences(board: Scoreboard, folder: Path, names: Iterable[str] = FILES) -
         path = folder / name
         if not path.is_file():
             lines.append(f"{path} is missing. `sabot score --write` builds it.")
-        elif (stored := read_text(path)) != (fresh := FILES[name](board)):
+        elif (stored := path.read_text("utf-8-sig", "replace")) != (fresh := FILES[name](board)):
             lines += _diff(path, stored.split("\n"), fresh.split("\n"))
     return lines
 

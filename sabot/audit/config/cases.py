@@ -4,6 +4,8 @@ import hashlib
 import io
 import json
 import re
+import sys
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -12,13 +14,21 @@ from sabot.audit.config.settings import Case, Config, slug
 from sabot.errors import UsageError
 from sabot.files import read_text
 from sabot.json_stream import JsonStream
-from sabot.sheets import read_sheet
+from sabot.sheets import column_name, read_sheet
 from sabot.values import to_plain
 
 MAX_CASES = 1000
 MAX_BYTES = 20_000_000
+MAX_DEPTH = 50
 
 _KEYS = tuple(Case.model_fields)
+_SYNONYMS = dict.fromkeys(
+    ("expected_output", "expected_answer", "expected_result", "expected_response"), "expected"
+)
+_NOTES = re.compile(r"id|notes?|comments?|description|tags?|category|metadata|[#_].*")
+"""Keys that are for people, and mean nothing to a test."""
+_LISTS_OF_CASES = ("cases", "test_cases", "tests", "examples")
+_MAYBE_LISTS_OF_CASES = ("data", "inputs", "records", "rows", "samples")
 
 
 def parse_input(text: str) -> Any:
@@ -34,6 +44,8 @@ def parse_input(text: str) -> Any:
             f"The input {text!r:.60} starts like JSON and is not: {error.msg} at column "
             f"{error.colno}. JSON needs double quotes around keys and strings."
         ) from error
+    except (RecursionError, ValueError) as error:
+        raise UsageError(f"The input {text!r:.60} is too deep or has too long a number.") from error
 
 
 def input_digest(case: Case) -> str:
@@ -46,8 +58,13 @@ def cases_of(config: Config) -> dict[str, Case]:
     if len(cases) > MAX_CASES:
         raise UsageError(f"There are {len(cases):,} cases. Keep {MAX_CASES:,} or fewer.")
     named: dict[str, Case] = {}
-    for case in cases or (Case(name="case"),):
+    slugs = Counter(slug(name) for name in {case.name.lower() for case in cases})
+    for number, case in enumerate(cases or (Case(name="case"),), 1):
+        _refuse_extremes(list(vars(case).values()), f"Case {case.name or number}")
         name = slug(case.name) if case.name else f"case-{input_digest(case)[:6]}"
+        if name != case.name and case.name and slugs[name.lower()] > 1:
+            # Shortening the names, or making them safe, took their difference away.
+            name += f"-{hashlib.sha256(case.name.encode(errors='replace')).hexdigest()[:6]}"
         case = case.model_copy(update={"name": name})
         twin = next((other for key, other in named.items() if key.lower() == name.lower()), case)
         if twin != case:
@@ -60,7 +77,7 @@ def read_cases(path: Path) -> list[Case]:
     if path.is_file() and path.stat().st_size > MAX_BYTES:
         raise UsageError(f"{path} is over {MAX_BYTES // 10**6} MB. Keep fewer cases in it.")
     if path.suffix.lower() in (".jsonl", ".ndjson", ".json"):
-        cases = list(map(_from_json, _documents(path, read_text(path))))
+        cases = [_from_json(*each) for each in _documents(path, read_text(path))]
     else:
         cases = [_from_row(path, *row) for row in read_sheet(path, ["input"])]
     if not cases:
@@ -68,32 +85,79 @@ def read_cases(path: Path) -> list[Case]:
     return cases
 
 
-def _documents(path: Path, text: str) -> Iterator[Any]:
-    """Yield JSON values, one to a line or spread over several, or the items of one array."""
+def _documents(path: Path, text: str) -> Iterator[tuple[Any, str]]:
+    """Yield JSON values, or the items of one list, each with where it stands."""
     lines = ("" if line.lstrip().startswith(("#", "//")) else line for line in text.split("\n"))
-    documents = [value for _, value in JsonStream(io.StringIO("\n".join(lines)), path).values()]
-    is_array = len(documents) == 1 and isinstance(documents[0], list)
-    yield from documents[0] if is_array else documents
+    found = list(JsonStream(io.StringIO("\n".join(lines)), path).values())
+    if len(found) == 1 and (items := _listed(found[0][1], path)) is not None:
+        yield from ((item, f"{path}, case {number}") for number, item in enumerate(items, 1))
+    else:
+        yield from ((document, str(place)) for place, document in found)
 
 
-def _from_json(document: Any) -> Case:
+def _listed(document: Any, path: Path) -> list[Any] | None:
+    """Return the cases in a file's only value, or None if that value is itself a case."""
+    if not isinstance(document, dict):
+        return document if isinstance(document, list) else None
+    if _is_case(document):
+        return None
+    lists = {_key(key): value for key, value in document.items() if isinstance(value, list)}
+    wrapped = [k for k, v in lists.items() if k in _LISTS_OF_CASES or any(map(_is_case, v))]
+    if len(wrapped) == 1:
+        return lists[wrapped[0]]
+    if doubtful := wrapped or [key for key in lists if key in _MAYBE_LISTS_OF_CASES]:
+        raise UsageError(
+            f"{path} could be one case, or the list of them under {doubtful[0]!r}. "
+            'Keep only the list, or write the one case as {"input": ...}.'
+        )
+    return None
+
+
+def _is_case(document: Any) -> bool:
+    return isinstance(document, dict) and "input" in map(_key, document)
+
+
+def _key(written: str) -> str:
+    name = column_name(written)
+    return _SYNONYMS.get(name, name)
+
+
+def _from_json(document: Any, where: str) -> Case:
     if not isinstance(document, dict):
         return Case(input=document)
-    keys = {key.strip().lower(): key for key in document}
     # Without `input`, the object is the input, and its `name` may be one of the pipeline's keys.
-    own = _KEYS if "input" in keys else ("expected",)
-    fields = {key: document[keys[key]] for key in own if key in keys}
-    rest = {key: value for key, value in document.items() if key.strip().lower() not in own}
-    name = fields.get("name", rest.get("id") if "input" in keys else None)
-    return Case(
-        name="" if name is None else str(name),
-        input=fields.get("input", rest),
-        expected=fields.get("expected"),
-    )
+    own = _KEYS if _is_case(document) else ("expected",)
+    keys = [key for key in document if _key(key) in own]
+    fields = {_key(key): document[key] for key in keys}
+    rest = {key: value for key, value in document.items() if key not in keys}
+    if len(fields) < len(keys):
+        raise UsageError(f"{where}, gives one thing twice, among {', '.join(keys)}. Keep one.")
+    if not _is_case(document):
+        return Case(input=rest, **fields)
+    for key, value in rest.items():
+        if value not in ("", None) and not _NOTES.fullmatch(_key(key)):
+            raise UsageError(
+                f"{where}, has {repr(key) if key else 'an unnamed column'}, which no test would "
+                f"use. A case takes {', '.join(_KEYS)}. Move it into `input` if the pipeline "
+                "needs it, or start its name with # if it is a note."
+            )
+    name = fields.pop("name", next((rest[key] for key in rest if _key(key) == "id"), None))
+    return Case(name="" if name is None else str(name), **fields)
 
 
 def _from_row(path: Path, line: int, row: dict[str, str]) -> Case:
-    case = _from_json(row)
+    case = _from_json(row, f"{path}, line {line}")
     if not case.input:
         raise UsageError(f"{path}, line {line}, has no input. Fill it in, or delete the row.")
     return Case(name=case.name, input=parse_input(case.input), expected=case.expected or None)
+
+
+def _refuse_extremes(value: object, where: str, depth: int = 0) -> None:
+    """Refuse what could not be stored, or compared, as it was written."""
+    if depth > MAX_DEPTH:
+        raise UsageError(f"{where} is nested more than {MAX_DEPTH} deep. Flatten it.")
+    if isinstance(value, int | float) and abs(value) > sys.float_info.max:
+        raise UsageError(f"{where} holds a number that is too large. Write it as a string.")
+    if isinstance(value, dict | list | tuple):
+        for part in value.values() if isinstance(value, dict) else value:
+            _refuse_extremes(part, where, depth + 1)
