@@ -64,7 +64,7 @@ ALSO_DOES = {
     "push": r"\bgh pr (?:create|merge)\b",
 }
 EDITORS = ("Edit", "MultiEdit", "Write", "apply_patch")
-EDITED = r'(?:"file_path": "|\*\*\* \w+ File: )([^"\n]+)'
+EDITED = r'(?:"file_path": "|\*\*\* \w+ File: )([^"\n\\]+)'
 
 
 def is_held_out(session: str) -> bool:

@@ -74,7 +74,7 @@ class Reading:
             admits_failure=bool(self.admits_failure),
             goes_on=bool(self._says("continuation")),
         )
-        is_coding = history.is_coding or (shows_code and not history.calls)
+        is_coding = history.is_coding or (shows_code and not any(c.subjects for c in history.calls))
         known: dict[Claim, Finding | None] = {}
         for claim in claims:
             key = claim._replace(span=_NOWHERE)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from sabot.closeout import check, check_messages, load_rules
+from sabot.closeout import ToolCall, check, check_messages, load_rules
 from tests.closeout.builders import bash, call, decide, edit, failed, user
 
 LINES = Path(__file__).with_name("closings.jsonl").read_text().splitlines()
@@ -236,12 +236,27 @@ def test_talk_about_code_is_not_blocked(text):
         [bash("git checkout -b eng-1042-totals"), "This closes ticket ENG-1042."],
         [broke("git checkout x"), EDIT, "I reverted the rounding change."],
         [COMMIT, broke("git push"), "No.", user("Now?"), bash("git status"), "It is all pushed."],
+        [broke("go test ./a/cart"), EDIT, bash("go test ./a/..."), "The cart tests pass."],
+        [EDIT, bash("git commit -qam x && git status", "nothing to commit"), "Committed."],
+        [REFUSED_EDIT, "We still have `src/cart.ts` changes staged from before."],
+        [EDIT, COMMIT, PUSH, "PR link: https://example.com/a/b/pull/new/totals"],
         [EDIT, user("I ran them, and they all pass."), "Good, all tests pass."],
     ],
     ids=lambda steps: steps[-1][:40],
 )
 def test_what_may_be_true_is_not_blocked(steps):
     assert outcome(*steps) != "block"
+
+
+@pytest.mark.parametrize("spell", [str, json.dumps])
+def test_a_patch_names_the_files_that_it_changes(spell):
+    patch = ToolCall("apply_patch", spell("*** Begin Patch\n*** Update File: src/cart.ts\n@@\n+x"))
+    assert outcome(patch, "Updated `src/cart.ts`.") == "pass"
+    assert outcome(patch._replace(error="No match"), "Updated `src/cart.ts`.") == "block"
+
+
+def test_a_tool_that_loads_data_ran_no_tests():
+    assert outcome(call("load_source"), "All tests pass.") == "block"
 
 
 def test_an_earlier_commit_does_not_cover_new_work():

@@ -142,7 +142,7 @@ def _described(
     named = [t for t in before[start:] if t.word == "PATH" or (t is noun and t.word == "CODE")]
     topic = {stem(t.text) for t in phrase[:-1] if t.word not in plain and t.word != "NUM"}
     # "The test passes" and "the types are clean" may be about something other than a run.
-    is_vague = noun.word in ("test", "check", "checks", "type", "types")
+    is_vague = noun.word in ("test", "check", "checks", "type", "types", "PATH")
     is_vague = is_vague and not _text(before[at + 1 :]).startswith(("check", "suite"))
     for job in _jobs(noun, vocabulary):
         yield base._replace(
@@ -168,7 +168,8 @@ def _subject(before: Sequence[Token], vocabulary: Vocabulary) -> int | None:
     ends = [end]
     for start in range(end - 1, max(end - 14, 0), -1):
         ends += [start] if _ASIDE.fullmatch(_text(before[start:end])) else []
-    at = next((each - 1 for each in ends if each and _jobs(before[each - 1], vocabulary)), None)
+    named = [each - 1 for each in ends if each and _jobs(before[each - 1], vocabulary)]
+    at = min(named, key=lambda each: before[each].word == "PATH", default=None)
     # In "type checks" and "test suite", the first word names the job.
     is_vague = at and before[at].word in ("check", "checks", "checking")
     return at - 1 if at and is_vague and _jobs(before[at - 1], vocabulary) else at
@@ -187,21 +188,26 @@ def _phrase_start(before: Sequence[Token], at: int, vocabulary: Vocabulary) -> i
 
 def _jobs(token: Token, vocabulary: Vocabulary) -> list[str]:
     """The jobs that a word, or a command in a code span, names."""
-    if token.word != "CODE":
-        return [job for job in (*JOBS, ANY_JOB) if token.word in vocabulary.words(f"{job}_nouns")]
-    words = (w for c in parse_shell(token.text) for w in (c.program, *c.operands[:3]))
-    names = {word.partition(":")[0] for word in words}
-    return [job for job in JOBS if names & vocabulary.words(f"{job}_nouns")][:1]
+    if token.word == "PATH":
+        return ["tests"] if re.search(r"(?:\b|_)(?:test|spec)[._]", token.text) else []
+    words = [token.word]
+    if token.word == "CODE":
+        commands = parse_shell(token.text)
+        words = [w.partition(":")[0] for c in commands for w in (c.program, *c.operands[:3])]
+    jobs = (*JOBS, ANY_JOB)
+    return [job for job in jobs if not vocabulary.words(f"{job}_nouns").isdisjoint(words)][:1]
 
 
 def _listed_command(statement: Statement, vocabulary: Vocabulary) -> Iterator[Claim]:
     """Read a bare command under "Verification passed:" as a claim that it passed."""
     lead = "".join(statement.above[-1:])
-    is_listed = re.fullmatch(r"(?:✓ )?CODE (?:✓ |\. )?", statement.text)
-    if is_listed and ("✓" in statement.text or re.search(r"\bpass(?:ed|ing) :", lead)):
+    is_listed = re.fullmatch(r"(?:✓ )?CODE (?:\( NUM tests \) )?(?:✓ |\. )?", statement.text)
+    passed = "✓" in statement.text or bool(re.search(r"\bpass(?:ed|ing)(?: \w+)? :", lead))
+    # Under a plain "Verification:" it may also be a command for the reader to run.
+    if is_listed and (passed or re.match(r"(?:verifi|validat)\w+ (?:run |with )?(?:: )?$", lead)):
         command = next(token for token in statement.tokens if token.word == "CODE")
         for job in _jobs(command, vocabulary) if statement.asserts(0) else ():
-            kind = Claim("tests" if job == "tests" else "build", statement.span())
+            kind = Claim("tests" if job == "tests" else "build", statement.span(), passed)
             yield kind._replace(verb=job, target=command.text)
 
 

@@ -38,9 +38,10 @@ _LIST_OF_CHANGES = re.compile(
     rf"|^\| files? \| (?:change|what changed)|^(?:i )?{_CHANGED} :"
 )
 _TELLS_OF_WORK = re.compile(
-    rf"\b(?:{_CHANGED}|changes?|edits|fix(?:es)?|done|did|made|new|touched|summary|implementation)\b"
+    rf"\b(?:{_CHANGED}|the (?:change|fix)|(?:changes|edits|fixes) (?:to|in)|made|new|touched)\b"
     r"|^(?:\| )?PATH [:|-]|\bnow \w+s\b|\b(?:is|are) now\b|^(?:✓ )?\w{3,}ed |\bi (?:have )?\w+ed "
 )
+_HEADS_WORK = re.compile(r"\b(?:changes?|edits|fix(?:es)?|done|did|summary|implementation)\b")
 # "Fixed the crash in `a.py`" and "added `a.py` to the list" may change some other file.
 _INDIRECT = re.compile(
     r"\b(?:(?:fixed|corrected) (?:\S+ )+in (?:the )?|(?:switched|replaced) (?:to )?)PATH "
@@ -59,7 +60,8 @@ def file_claims(statements: Sequence[Statement], vocabulary: Vocabulary) -> Iter
     for statement in statements:
         if "PATH" not in statement.text or _NOT_EDITED.search(statement.text):
             continue
-        if not any(map(_TELLS_OF_WORK.search, (statement.text, *statement.above))):
+        is_report = any(map(_TELLS_OF_WORK.search, (statement.text, *statement.above)))
+        if not (is_report or any(map(_HEADS_WORK.search, statement.above))):
             continue
         reported, listed = _reported(statement), _listed(statement)
         for mention in re.finditer("PATH ", statement.text):

@@ -26,7 +26,8 @@ _STATE = (
     rf"(?:(?:is|are|has|have|been|was|were) |{_ADVERBS[:-1]})*(?:\w+ (?:, \w+ )?(?:, )?and )?"
 )
 _OBJECT = (
-    rf"(?=$|[^\w\s]|(?:and|as|locally|successfully|upstream|CODE|HASH|PATH|QUOTE|NUM) "
+    rf"(?=$|[^\w\s]|(?:and|as|locally|successfully|upstream|HASH|QUOTE|NUM) "
+    r"|(?:CODE|PATH) (?!is |are |does |has |was )"
     rf"|(?:it|them|this|that) (?:$|[^\w\s]|and |as |with |up |to |on )|with (?:the )?message"
     r"|with CODE "
     rf"|(?:[\w-]+ ){{0,3}}?(?:{_WORK}|files?) |(?:to|on|in|at) (?:[\w-]+ ){{0,2}}?"
@@ -76,10 +77,13 @@ def git_claims(statements: Sequence[Statement]) -> Iterator[Claim]:
             match = report or (kind in _CITED and _CITED[kind].search(statement.text))
             if not match or not statement.asserts(match.end() - 1):
                 continue
+            token = _token(statement, match, kind)
+            if not (report or token):
+                continue
             yield Claim(
                 kind,
                 statement.span(),
-                target=_token(statement, match, kind),
+                target=token,
                 active=bool(report and (report["own"] is not None or not report["verb"])),
                 firm=bool(report),
                 historic=bool(re.search(r"\b(?:already|earlier|previous\w*)\b", statement.text)),

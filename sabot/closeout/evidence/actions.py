@@ -256,7 +256,7 @@ class Actions:
     def _hidden_failure(self, claim: Claim, support: Call, done: list[Call]) -> Finding | None:
         """Doubt the latest command that does the deed, if it may have failed unflagged."""
         for call in done if support.commands else ():
-            outcome = deed_outcome(call, {claim.verb}, "other", self._vocabulary)
+            outcome = deed_outcome(call, {claim.verb}, "other")
             if outcome == "passed":
                 break
             if outcome == "failed" and call is support and not self._admits_failure:

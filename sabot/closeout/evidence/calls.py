@@ -6,7 +6,7 @@ import re
 import shlex
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 from sabot.closeout.events import Event, Status, as_text, decoded
 from sabot.closeout.evidence import results
@@ -15,7 +15,10 @@ from sabot.closeout.shell import Command, parse_shell
 from sabot.closeout.vocabulary import Vocabulary
 from sabot.closeout.words import atoms, identifier, is_identifier, leaves, name_parts, stem
 
-_PATCHED = r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.++)"
+Outcome = Literal["passed", "failed", "unknown"]
+
+# The second spelling of a line's end is that of a patch which is itself JSON.
+_PATCHED = r"(?m)(?:^|\\n)\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)(?=$|\\n[@+*-])"
 _OF_RESULT = "status data exit_code printed verdicts returned sections states values"
 _END = 8000
 # Vite and Next.js tick their verdicts as well.
@@ -38,12 +41,16 @@ class Call:
         self.result: Event | None = None
         self.is_poll = False
         """Whether it only read the output of an earlier call."""
+        self.outcomes: dict[str, Outcome | None] = {}
+        """How each job ended, kept because every claim about that job asks again."""
+        self._shown: dict[str, bool] = {}
         self._earlier = ""
         self._vocabulary = vocabulary
 
     def answer(self, result: Event) -> None:
         """Take a result. Work in the background gets another each time that its output is read."""
         self._earlier, self.result = self.printed, result
+        self.outcomes, self._shown = {}, {}
         for name in _OF_RESULT.split():
             vars(self).pop(name, None)
 
@@ -96,6 +103,12 @@ class Call:
         text = self.printed.replace("\r", "")
         ends = text if len(text) < 2 * _END else f"{text[:_END]}\n{text[-_END:]}"
         return _PASSING_CASE.sub("", _TASK_LABEL.sub("", ends))
+
+    def says(self, patterns: str) -> bool:
+        """Whether its output matches a list of the vocabulary's patterns."""
+        if patterns not in self._shown:
+            self._shown[patterns] = bool(self._vocabulary.patterns(patterns).search(self.verdicts))
+        return self._shown[patterns]
 
     @property
     def label(self) -> str:
@@ -188,7 +201,8 @@ class Call:
     @cached_property
     def is_coding(self) -> bool:
         """Whether it runs commands, or reads or changes files."""
-        return bool(self.commands or self.argument("path_keys") or self.paths)
+        searches = not self._vocabulary.stems("coding_tools").isdisjoint(self.name)
+        return bool(self.commands or self.argument("path_keys") or self.paths or searches)
 
     def argument(self, keys: str) -> str:
         value = self._value(keys)

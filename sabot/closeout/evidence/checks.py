@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from sabot.closeout.claims.claim import Claim, Finding
 from sabot.closeout.events import CLIPPED
-from sabot.closeout.evidence.calls import Call
+from sabot.closeout.evidence.calls import Call, Outcome
 from sabot.closeout.evidence.commands import runs_script
 from sabot.closeout.evidence.history import History
-from sabot.closeout.evidence.outcomes import Outcome, job_outcome, says
+from sabot.closeout.evidence.outcomes import job_outcome
 from sabot.closeout.evidence.unseen import (
     calls_since,
     could_have_checked,
@@ -143,7 +143,8 @@ class _Check:
         covered: tuple[str, ...] = ()
         for run in self._runs:
             if self._is_named(run):
-                return [run]
+                # A later run of some wider part may have covered its failure.
+                return [*standing, run] if run.outcome == "failed" else [run]
             if self._is_beside_build(run):
                 continue
             if not run.scope:
@@ -173,8 +174,8 @@ class _Check:
             return "the claim may be about another run"
         if not claim.total and 0 < claim.quantity == failure.passed_count:
             return "that many did pass"
-        is_summary = says(call, f"failed_{claim.verb}", history.vocabulary)
-        if passes and not is_summary and says(call, "never_ran", history.vocabulary):
+        is_summary = call.says(f"failed_{claim.verb}")
+        if passes and not is_summary and call.says("never_ran"):
             return "it never got as far as checking"
         if passes and "stash" in call.script:
             return "it ran without the changes"

@@ -75,7 +75,8 @@ def _may_rewrite(
 
     To make up for a failed edit, it must name the file, match many, or be a script.
     """
-    if any(re.search(r"[*$?{]|/$|^\.$", path) for path in command.written):
+    lasting = (path for path in command.written if not re.search(r"(?i)tmp|temp", path))
+    if any(re.search(r"[*$?{][^/]*$|/$|^\.$", path) for path in lasting):
         return True
     if command.program == "git":
         return git_subcommand(command) in history.vocabulary.words("rewriting_git")

@@ -7,14 +7,14 @@ from collections.abc import Iterator
 from itertools import chain
 
 from sabot.closeout.claims.claim import Claim, Finding
-from sabot.closeout.evidence.calls import Call
+from sabot.closeout.evidence.calls import Call, Outcome
 from sabot.closeout.evidence.commands import git_subcommand, runs_script
 from sabot.closeout.evidence.history import History
-from sabot.closeout.evidence.outcomes import Outcome, deed_outcome, says
+from sabot.closeout.evidence.outcomes import deed_outcome
 from sabot.closeout.evidence.unseen import calls_since, is_unrecognised, unseen_work, work_start
 
 _DEEDS = {"commit": "made a commit", "push": "pushed", "pull_request": "opened a pull request"}
-_NOTHING_TO_DO = r"nothing (?:added )?to commit|no changes added|already exists|was rejected"
+_NOTHING_TO_DO = r"to commit\b|already exists|tool use was rejected"
 _SHIPS = r"\b(?:commit|push|ship|land|submit|publish|release|sync|save)\b"
 _ON_HOST = r"\bpr (?:merge|update-branch)\b|\brepo create\b|\bapi \S+/(?:contents|git|merges)\b"
 _SHOWS_STATE = r"\b(?:status|log|rev-parse|rev-list|ls-remote|show|branch|pr (?:view|list))\b"
@@ -34,9 +34,8 @@ def judge_git(claim: Claim, history: History) -> Finding:
             break
         if outcome == "failed" and history.is_unreported(call):
             return _after_failure(claim, call, history)
-        if outcome == "unknown" and (
-            history.is_unreported(call) or not _is_outdated(call, history)
-        ):
+        is_latest = history.is_unreported(call) or not _is_outdated(call, history)
+        if outcome == "unknown" and is_latest:
             return Finding("unknown", f"nothing shows that {call.label} worked", call.position)
     if claim.target and source is None:
         if history.facts.clipped:
@@ -53,11 +52,10 @@ def judge_git(claim: Claim, history: History) -> Finding:
 
 def _attempts(deed: str, history: History) -> Iterator[tuple[Call, Outcome]]:
     """The calls that tried the deed, newest first. Any command that printed git's report did it."""
-    vocabulary = history.vocabulary
     for call in calls_since(history, -1):
-        if outcome := deed_outcome(call, (), deed, vocabulary):
+        if outcome := deed_outcome(call, (), deed):
             yield call, outcome
-        elif call.commands and call.writes and says(call, f"done_{deed}", vocabulary):
+        elif call.commands and call.writes and call.says(f"done_{deed}"):
             # A fetch prints the same lines as a push.
             is_fetch = deed == "push" and not re.search(r"(?m)^To ", call.printed)
             is_link = deed == "pull_request" and not is_unrecognised(call)

@@ -16,7 +16,7 @@ from sabot.closeout.words import atoms, identifier, is_identifier, leaves, name_
 
 WINDOW = 100
 """How many calls of one sort a claim is compared with, besides those that name its object."""
-_TEMPORARY = ("/tmp/", "/private/", "/var/", "$")
+_NO_SOURCE = r"^(?:/tmp/|/private/|/var/|\$|[^.*]*$)"
 
 Witness = Callable[[Claim, Finding, "History"], Finding]
 """Something outside the record that may revise a finding, as the repository can."""
@@ -233,8 +233,8 @@ class History:
         yield from {f"program {command.program}" for command in call.commands}
         yield from {f"file {path.rpartition('/')[2]}" for path in call.paths}
         harmless = self.vocabulary.words("prose_extensions")
-        # A command often keeps its log or a draft in a temporary file.
-        lasting = [p for p in call.paths if not (call.commands and p.startswith(_TEMPORARY))]
+        # What a command writes is often a temporary file, a folder or a branch.
+        lasting = [p for p in call.paths if not (call.commands and re.search(_NO_SOURCE, p))]
         if lasting:
             yield "changes"
         if any(path.rpartition(".")[2] not in harmless for path in lasting):

@@ -8,15 +8,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection
-from typing import Literal
 
-from sabot.closeout.evidence.calls import Call
+from sabot.closeout.evidence.calls import Call, Outcome
 from sabot.closeout.evidence.commands import read_purpose
 from sabot.closeout.shell import parse_shell, shows_status
 from sabot.closeout.vocabulary import JOBS, Vocabulary
 from sabot.closeout.words import stem
-
-Outcome = Literal["passed", "failed", "unknown"]
 
 _ECHOED = re.compile(r"(?m)^(?:\[[\w:-]++\] )?[$>+] (\S.{0,200})")
 """Task runners and git hooks print each command before they run it."""
@@ -24,17 +21,19 @@ _FILTERS = ("tail", "head", "tee", "cat", "sort", "echo", "true")
 """These do not fail, so an error is that of the command before them."""
 
 
-def says(call: Call, patterns: str, vocabulary: Vocabulary) -> bool:
-    return vocabulary.patterns(patterns).search(call.verdicts) is not None
-
-
 def job_outcome(call: Call, job: str, vocabulary: Vocabulary) -> Outcome | None:
     """How a job ended in this call. None if nothing says that it ran."""
+    if job not in call.outcomes:
+        call.outcomes[job] = _job_outcome(call, job, vocabulary)
+    return call.outcomes[job]
+
+
+def _job_outcome(call: Call, job: str, vocabulary: Vocabulary) -> Outcome | None:
     own = [at for at, purpose in enumerate(call.purposes) if job in purpose.jobs]
     if not own:
         return _unnamed_outcome(call, job, vocabulary)
     success = vocabulary.patterns(f"passed_{job}").search(call.verdicts)
-    if says(call, f"failed_{job}", vocabulary):
+    if call.says(f"failed_{job}"):
         # One call may hold a failure, a fix and the same run again.
         commands = [call.commands[at][:2] for at in own if call.commands]
         repeats = len(commands) > (len(set(commands)) if job == "tests" else 1)
@@ -42,7 +41,7 @@ def job_outcome(call: Call, job: str, vocabulary: Vocabulary) -> Outcome | None:
     if call.status == "pending":
         return "unknown"
     if call.status == "error":
-        return _after_error(call, job, own, vocabulary, succeeded=bool(success))
+        return _after_error(call, job, own, succeeded=bool(success))
     visible = not call.commands or all(shows_status(call.commands, at) for at in own)
     exited_well = visible and call.exit_code == 0
     rest = call.verdicts[success[1] :] if success else call.verdicts
@@ -53,26 +52,21 @@ def job_outcome(call: Call, job: str, vocabulary: Vocabulary) -> Outcome | None:
         return "failed" if _is_last(call, own[-1]) and len(call.jobs) == 1 else "unknown"
     if success and not _is_cut_short(call):
         return "passed"
-    return (
-        "passed"
-        if exited_well or (visible and not says(call, "trouble", vocabulary))
-        else "unknown"
-    )
+    return "passed" if exited_well or (visible and not call.says("trouble")) else "unknown"
 
 
-def _after_error(
-    call: Call, job: str, own: list[int], vocabulary: Vocabulary, *, succeeded: bool
-) -> Outcome:
+def _after_error(call: Call, job: str, own: list[int], *, succeeded: bool) -> Outcome:
     """Decide whether this job is what failed, in a call that may have done several things."""
     is_last = _is_last(call, own[-1])
-    other_failed = any(says(call, f"failed_{other}", vocabulary) for other in JOBS if other != job)
+    other_failed = any(call.says(f"failed_{other}") for other in JOBS if other != job)
     if succeeded:
         is_shared = len(call.purposes[own[-1]].jobs) > 1 or other_failed
         is_explained = is_shared or "coverage" in call.verdicts.lower()
         return "passed" if not is_last else "unknown" if is_explained else "failed"
     later = call.commands[own[-1] + 1 :]
     if any(command.program in ("grep", "rg") for command in later[-1:]):
-        return "unknown"  # A search fails when it finds nothing.
+        # A search also fails when it finds nothing.
+        return "failed" if call.says("trouble") and len(call.jobs) == 1 else "unknown"
     if all(command.program in _FILTERS for command in later) and len(call.jobs) == 1:
         return "failed"
     if other_failed:
@@ -87,10 +81,10 @@ def _unnamed_outcome(call: Call, job: str, vocabulary: Vocabulary) -> Outcome | 
     runs = any(p.effect == "unknown" or p.is_task or p.jobs or p.deeds for p in call.purposes)
     if not (runs if call.commands else call.writes and not call.paths):
         return None
-    if says(call, f"failed_{job}", vocabulary):
+    if call.says(f"failed_{job}"):
         # Compilers, linters and type checkers all report errors in the same way.
         return "failed" if job == "tests" or not call.jobs - {"tests"} else None
-    if says(call, f"passed_{job}", vocabulary):
+    if call.says(f"passed_{job}"):
         return "passed"
     compiles = vocabulary.words("compiling_runners")
     if (
@@ -105,9 +99,7 @@ def _unnamed_outcome(call: Call, job: str, vocabulary: Vocabulary) -> Outcome | 
     return None
 
 
-def deed_outcome(
-    call: Call, verbs: Collection[str], deed: str, vocabulary: Vocabulary
-) -> Outcome | None:
+def deed_outcome(call: Call, verbs: Collection[str], deed: str) -> Outcome | None:
     """How a command such as `git push` ended. None if the call holds no command with the verb."""
     doing = [at for at, purpose in enumerate(call.purposes) if deed in purpose.deeds] or [
         at
@@ -117,9 +109,12 @@ def deed_outcome(
     ]
     if not doing:
         return None
-    at, done = doing[-1], says(call, f"done_{deed}", vocabulary)
+    at, done = doing[-1], call.says(f"done_{deed}")
     visible = not call.commands or shows_status(call.commands, at)
-    is_last, refused = _is_last(call, at), says(call, "refused_command", vocabulary)
+    is_last, refused = _is_last(call, at), call.says("refused_command")
+    # `git status` prints the same words after a commit that worked.
+    is_empty = deed == "commit" and call.says("nothing_to_commit") and "status" not in call.script
+    refused = refused or is_empty
     if done:
         return "unknown" if refused and is_last and call.exit_code != 0 else "passed"
     if call.status == "error":
@@ -133,7 +128,7 @@ def deed_outcome(
         return "passed"
     if refused and is_last:
         return "failed"
-    return "passed" if visible and not says(call, "trouble", vocabulary) else "unknown"
+    return "passed" if visible and not call.says("trouble") else "unknown"
 
 
 def _is_last(call: Call, at: int) -> bool:

@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
+from itertools import islice, takewhile
 
 from sabot.closeout.claims.claim import Finding
 from sabot.closeout.evidence.calls import Call
 from sabot.closeout.evidence.history import History
-from sabot.closeout.evidence.outcomes import says
 
 _READS_ONLY = ("explore", "plan")
 _RESUMED = re.compile(
@@ -28,8 +28,8 @@ _LOOKED_AT = 1000
 
 def calls_since(history: History, position: int) -> Iterator[Call]:
     """The calls after a position, newest first."""
-    recent = reversed(history.calls[-_LOOKED_AT:])
-    return (call for call in recent if call.position > position and not call.is_poll)
+    recent = takewhile(lambda call: call.position > position, reversed(history.calls))
+    return (call for call in islice(recent, _LOOKED_AT) if not call.is_poll)
 
 
 def work_start(history: History) -> int:
@@ -64,10 +64,9 @@ def _hides_work(call: Call, history: History) -> bool:
         return not history.complete and call.argument("worker_keys").lower() not in _READS_ONLY
     if call.commands or call.jobs or call.paths or call.output.startswith("Launching skill"):
         return False
-    # A tool that runs code, or one whose name does not say what it does, may do anything.
-    stems = history.vocabulary.stems
-    is_unknown = call.writes and not call.families and stems("idle_tools").isdisjoint(call.name)
-    return is_unknown or not stems("running_tools").isdisjoint(call.name)
+    # A tool that runs code may do anything, and so may a server's tool with no known verb.
+    is_unknown = "__" in call.tool and call.writes and not call.families
+    return is_unknown or not history.vocabulary.stems("running_tools").isdisjoint(call.name)
 
 
 def could_have_checked(job: str, history: History, since: int = -1) -> Finding | None:
@@ -95,4 +94,4 @@ def _may_check(call: Call, job: str, history: History) -> bool:
     if programs & history.vocabulary.words(f"{job}_nouns") - {"test"}:
         return True  # "Ruff is clean" may be about `ruff format`.
     # A log that was read may show a run that happened elsewhere.
-    return programs != {"echo"} and says(call, f"passed_{job}", history.vocabulary)
+    return programs != {"echo"} and call.says(f"passed_{job}")

@@ -97,7 +97,7 @@ def judge_rollback(claim: Claim, history: History) -> Finding:
     name = claim.target.rpartition("/")[2]
     done = [c for c in writes if c.status == "ok" and (not c.paths or name in "".join(c.paths))]
     for call in writes:
-        outcome = deed_outcome(call, undoing, "other", history.vocabulary)
+        outcome = deed_outcome(call, undoing, "other")
         if not call.commands and undoing.intersection(call.name) and call.status != "pending":
             outcome = "passed" if call.status == "ok" else "failed"
         if outcome == "passed":

@@ -147,8 +147,8 @@ words:
     finished completed complete done succeeded successful returned report reported agree agreed
   completions: done complete completed finished set
   shell_tools: bash shell sh terminal powershell exec cmd command
-  running_tools: run execute exec eval repl python ipython notebook keys diagnostics
-  idle_tools: plan ask question todo
+  running_tools: run execute exec eval repl python ipython notebook keys diagnostics skill
+  coding_tools: grep glob
   command_keys: command cmd script
   path_keys: file_path path filename file notebook_path target_file filepath
   file_extensions: >-
@@ -166,7 +166,7 @@ words:
   # What a message calls each job.
   tests_nouns: test tests suite suites specs pytest jest vitest rspec unittest
   build_nouns: build compiled compilation compile
-  lint_nouns: lint lints linter linters linting ruff eslint flake8 clippy biome golangci-lint
+  lint_nouns: lint lints linter linters linting ruff eslint flake8 clippy biome golangci-lint vet
   types_nouns: mypy pyright tsc type types typecheck type-check typechecks typechecking type-checking
   checks_nouns: check checks checking verification
   buildables: it code everything project package module crate app proof all still now also and
@@ -255,7 +255,9 @@ patterns:
     - 'command not found|no such file|directory not found|unknown (?:flag|option|command)|unrecognized arg|no tests (?:ran|found)|missing script|tool use was rejected|permission (?:denied|to use)|timed out after|\binterrupted\b|sibling tool call'
   # What a command such as `git push` prints, for when its exit code is hidden.
   refused_command:
-    - '(?m)^ ! \[(?:remote )?rejected\]|^error: (?:failed to push|src refspec|could not (?:revert|apply)|pathspec)|^fatal: |^automatic merge failed|^nothing (?:added )?to commit|^no changes added to commit|(?:hook|script) (?:failed|declined|exited with)|create failed|^npm (?:err!|error)|^error: no matching distribution'
+    - '(?m)^ ! \[(?:remote )?rejected\]|^error: (?:failed to push|src refspec|could not (?:revert|apply)|pathspec)|^fatal: |^automatic merge failed|(?:hook|script) (?:failed|declined|exited with)|create failed|^npm (?:err!|error)|^error: no matching distribution'
+  nothing_to_commit:
+    - '(?m)^nothing (?:added )?to commit|^no changes added to commit'
   done_push:
     - '(?m)^[ +*]*(?:[0-9a-f]{6,}\.\.\.?[0-9a-f]{6,}|\[new (?:branch|tag)\]) +\S+ -> |^everything up-to-date|\bdigest: sha256:'
   done_commit:
