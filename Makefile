@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: setup run test acceptance lint lock
+.PHONY: setup run test acceptance conformance lint lock
 
 setup: $(READY)
 
@@ -17,16 +17,21 @@ run: setup
 	$(BIN)/python -m sabot.run --wave 2
 
 test: setup
-	$(BIN)/pytest -q -n 2 --dist loadfile --ignore tests/acceptance
+	$(BIN)/pytest -q -n 2 --dist loadfile --ignore tests/acceptance --ignore tests/conformance
 
 acceptance: setup
 	$(BIN)/pytest -q -n 2 tests/acceptance
+
+# ONLY="crewai-oldest plug-in" chooses among tests/conformance/environments.toml.
+conformance: setup
+	$(BIN)/python tests/conformance/run.py $(ONLY)
 
 lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/python .ci/framework_names.py
 
 lock: setup
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \

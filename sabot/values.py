@@ -17,7 +17,7 @@ from pydantic import BaseModel
 
 from sabot.trace.tokens import token_pattern
 
-# The traceback that AutoGen adds to a message, and the random id of a LangGraph interrupt.
+# Frameworks add a traceback, or the random id of a pause, to some errors' messages.
 _UNREPEATABLE = re.compile(r"\nTraceback:\n.*|, id='[0-9a-f]{32}'", re.DOTALL)
 _MAX_DEPTH = 16
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")

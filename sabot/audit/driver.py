@@ -6,7 +6,7 @@ from typing import Any
 from sabot.audit.config.settings import Case
 from sabot.errors import UsageError
 from sabot.frameworks import Target
-from sabot.frameworks.registry import target_for
+from sabot.frameworks.registry import target_for, watching_adapters
 from sabot.values import to_plain
 
 
@@ -20,7 +20,7 @@ def run_case(pipeline: Any, case: Case) -> Any:
             "or runs one."
         )
     # With a factory, the loop does not become the thread's own, which blocking code might ask for.
-    with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
+    with watching_adapters(), asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
         return runner.run(_converse(target, case))
 
 

@@ -105,7 +105,20 @@ class OwnPipeline:
                 policy.survey.frameworks = loaded_frameworks()
                 policy.survey.foreign = unadapted_frameworks()
                 run.signal(SURVEY, UNATTRIBUTED, **{SURVEY: policy.survey})
-            self._project.forget()
+            try:
+                self._refuse_unadapted()  # The run may have imported one.
+            finally:
+                self._project.forget()
+
+    def _refuse_unadapted(self) -> None:
+        if not (self.config.live_tools or self.config.all_tools_named):
+            for framework in unadapted_frameworks():
+                raise UsageError(
+                    f"The pipeline uses {framework}, which has no adapter, so Sabot cannot see its "
+                    "tools or keep a write from being repeated. Name every function with effects "
+                    'under [tools], as in "app:send" = "write", and set all_tools_named = true. '
+                    "Or give --live-tools, if all are safe to repeat."
+                )
 
     def _import(self) -> Any:
         config = self.config
@@ -115,6 +128,7 @@ class OwnPipeline:
                 self._project.resolve(reference)
         if aside.adapter_failure:
             raise aside.adapter_failure
+        self._refuse_unadapted()
         if any(event.kind == "step_start" for event in aside.events):
             raise UsageError(
                 f"Importing {config.target} runs the pipeline, so every run would repeat it. "

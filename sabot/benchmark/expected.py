@@ -3,15 +3,16 @@
 from sabot.benchmark.matrix import instance_of
 from sabot.engine import Expected, Job
 from sabot.models.spec import ModelSpec
+from sabot.standard import about_rows
 
 # A baseline's calls: the worker's two, and then those of the row's checks.
-_BASELINE_CALLS = {"crewai/guardrail": 4, "autogen/guardrail": 7}
+_BASELINE_CALLS = about_rows("baseline_calls")
 _PLAIN_CALLS = 3
 # A cell replays its baseline up to the fault, and then pays for the rest and often a revision.
 _SHARE_OF_BASELINE = {"O1": 1.3, "O2": 1.0, "O3": 1.0, "O4": 1.6, "O5": 1.3, "O6": 0.0}
 
 _CHARACTERS_PER_TOKEN = 3
-_FRAMEWORK_TOKENS = {"autogen/guardrail": 700}
+_FRAMEWORK_TOKENS = about_rows("framework_tokens")
 _PLAIN_FRAMEWORK_TOKENS = 150
 _REPLY_TOKENS = 80
 

@@ -25,7 +25,7 @@ class Wave(BaseModel):
     flags: bool
     """Whether reviewers must write a FLAGS line before their verdict."""
     rows: dict[str, tuple[str, ...]]
-    """The operators of each row, such as `langgraph/default`."""
+    """The operators of each row, which is `FRAMEWORK/CONFIG`."""
     guards: dict[str, tuple[str, ...]] = {}
     """The guards of each row that has any."""
     sites: dict[str, Site]

@@ -19,7 +19,7 @@ def run(
     ] = None,
     downgrade_model: Annotated[str | None, Option(help="The weaker model that O4 serves.")] = None,
     base_url: Annotated[str | None, Option(help="A compatible server's address.")] = None,
-    framework: Annotated[list[str] | None, Option(help="langgraph, crewai or autogen.")] = None,
+    framework: Annotated[list[str] | None, Option(help="One of the wave's. Default: all.")] = None,
     config: Annotated[list[str] | None, Option(help="default or guardrail.")] = None,
     task: Annotated[list[str] | None, Option(help="T1 to T5.")] = None,
     operator: Annotated[list[str] | None, Option(help="O1 to O6, or a name.")] = None,

@@ -40,6 +40,9 @@ def test(
     live_tools: Annotated[
         bool, Option("--live-tools", help="Treat every tool as sandboxed: all run every time.")
     ] = False,
+    all_tools_named: Annotated[
+        bool, Option("--all-tools-named", help="Go on with a framework that has no adapter.")
+    ] = False,
     rerun_writes: Annotated[
         bool, Option("--rerun-writes", help="Let write tools run once more, and record them anew.")
     ] = False,
@@ -87,6 +90,7 @@ def test(
         operators=operator,
         passes=passes,
         live_tools=live_tools or None,
+        all_tools_named=all_tools_named or None,
         downgrade_model=downgrade_model,
         fail_under=parse_floors(fail_under or []),
         known_escapes=known_escapes,

@@ -1,7 +1,7 @@
 """The template: a copy of the first worker, made once it has imported the pipeline's libraries.
 
 Later workers are forked from it, so they import nothing. It never makes a run, because a run
-starts threads that a fork would lose: a fork of a process that has run CrewAI hangs.
+starts threads that a fork would lose: the copy would wait for them for ever.
 """
 
 import gc

@@ -8,8 +8,7 @@ from importlib.metadata import PackageNotFoundError, version
 
 from sabot.errors import missing_extra
 from sabot.frameworks import announcements
-from sabot.frameworks.blame import AdapterSeams
-from sabot.frameworks.names import forget_names
+from sabot.frameworks.adapter_seams import AdapterSeams
 from sabot.frameworks.registry import framework_named, installed_frameworks
 from sabot.runtime.seams import Seams, SharedSeams
 
@@ -56,7 +55,6 @@ def installed_version(package: str) -> str | None:
 
 def _install(seams: Seams) -> None:
     seams.enter_context(_setting(quiet_environment()))
-    seams.callback(forget_names)
     announcements.install(seams)
     for framework in installed_frameworks():
         framework.attach(seams.enter_context(AdapterSeams(framework)))

@@ -11,6 +11,7 @@ from sabot.runtime.live import LiveRun
 from sabot.runtime.seams import Seams
 from sabot.runtime.tool_call import tool_key
 
+# They outlast the patches, because a library that made one is not imported again.
 _tools: set[str] = set()
 _schemas: set[str] = set()
 
@@ -51,8 +52,3 @@ def names_a_tool(name: str) -> bool:
 
 def names_a_schema(name: str) -> bool:
     return name in _schemas
-
-
-def forget_names() -> None:
-    _tools.clear()
-    _schemas.clear()

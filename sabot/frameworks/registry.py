@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any, TypeVar
@@ -10,6 +11,7 @@ from sabot.errors import UsageError, unknown_name
 from sabot.files import read_text
 from sabot.frameworks.conversation import Target
 from sabot.frameworks.framework import Framework
+from sabot.runtime.blame import adapter_code, blaming_slips_in
 from sabot.standard import standard_dir
 from sabot.trace import ActMapping
 from sabot.values import describe_error
@@ -23,9 +25,7 @@ PLAIN_PYTHON = "python"
 @cache
 def installed_frameworks() -> tuple[Framework, ...]:
     """Load every adapter, highest priority first. None of them imports its framework yet."""
-    found = sorted(
-        map(_load, entry_points(group=ENTRY_POINTS)), key=lambda f: (-f.priority, f.name)
-    )
+    found = sorted(map(_load, _entries()), key=lambda f: (-f.priority, f.name))
     names = [framework.name for framework in found]
     if PLAIN_PYTHON not in names:
         raise UsageError(
@@ -93,8 +93,21 @@ def tool_name_of(obj: Any) -> str | None:
     return _first(lambda framework: framework.tool_name(obj))
 
 
+def watching_adapters() -> AbstractContextManager[None]:
+    """Surround a conversation, so that a slip in an adapter's part of it is not the pipeline's."""
+    # The adapter for plain Python does nothing but call the user's code.
+    return blaming_slips_in([entry.module for entry in _entries() if entry.name != PLAIN_PYTHON])
+
+
+@cache
+def _entries() -> tuple[EntryPoint, ...]:
+    return tuple(entry_points(group=ENTRY_POINTS))
+
+
 def _first(ask: Callable[[Framework], Found | None]) -> Found | None:
-    return next((found for found in map(ask, frameworks_in_use()) if found is not None), None)
+    return next(
+        (found for found in map(adapter_code(ask), frameworks_in_use()) if found is not None), None
+    )
 
 
 def _load(entry: EntryPoint) -> Framework:

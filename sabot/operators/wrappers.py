@@ -21,8 +21,7 @@ from sabot.trace import Fault, Site
 Target = TypeVar("Target")
 Call = Callable[..., Any]
 
-# Where LangChain, CrewAI and AutoGen tools keep their code: first those made from a function,
-# then subclasses.
+# Where tool objects keep their code: first those made from a function, then subclasses.
 _TOOL_BODIES = (("func", "coroutine", "_func"), ("_run", "_arun"), ("run",))
 
 

@@ -104,7 +104,7 @@ class Seams(ExitStack):
         install(self)
 
     def _nested(self) -> "Seams":
-        """A set for patches that are made later, which goes along with `pop_all`."""
+        """Return a set for patches that are made later. It is closed with this one."""
         return self.enter_context(Seams())
 
     def _routed(self, original: Callable[..., Any], hook: Hook) -> Callable[..., Any]:
@@ -151,9 +151,11 @@ class SharedSeams:
 
 def is_instance(value: object, *classes: str) -> bool:
     """As `isinstance`, for classes given as `module:Class`. It imports nothing."""
+    # A proxy counts as what it wraps. Asking any object for `__class__` could wake a lazy one.
+    kind = value.__class__ if hasattr(type(value), "__wrapped__") else type(value)
     for module, _, name in (path.partition(":") for path in classes):
         found = getattr(sys.modules.get(module), name, None)
-        if isinstance(found, type) and found in type(value).__mro__:
+        if isinstance(found, type) and found in kind.__mro__:
             return True
     return False
 

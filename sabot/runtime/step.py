@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from sabot.faults.place import MODEL, VERDICT
+from sabot.runtime.blame import adapter_code
 from sabot.runtime.live import LiveRun, acting_as
 from sabot.values import describe_error, to_plain, to_text
 
@@ -19,6 +20,10 @@ class Envelope:
     """Puts a message in a copy of an output, or in a new one when given None."""
     routes: Callable[[Any], bool] = lambda _output: False
     """Whether an output also says where to go next, which no change to its message would alter."""
+
+    def __post_init__(self) -> None:
+        for name, function in list(vars(self).items()):
+            object.__setattr__(self, name, adapter_code(function))
 
 
 BARE = Envelope()

@@ -22,9 +22,10 @@ from sabot.scoring.verdict import (
     Exclusion,
     Verdict,
 )
+from sabot.standard import about_rows
 from sabot.trace import Anchor, ModelLabel
 
-FRAMEWORKS = ("langgraph", "crewai", "autogen")
+FRAMEWORKS: tuple[str, ...] = tuple(about_rows("frameworks"))
 OPERATORS = ("O1", "O2", "O3", "O4", "O5", "O6")
 REGISTERED_SEEDS = (11, 12, 13, 14, 15)
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, Literal
 
+from sabot.standard import about_rows
 from sabot.trace import Act, Anchor, Site
 from sabot.trace.fields import Json
 
@@ -21,7 +22,7 @@ Exclusion = Literal["RUN_ERROR", "BASELINE_FAIL", "INJECTION_UNVERIFIED"]
 CORRECTIVE: tuple[Act, ...] = ("retry_with_reason", "block", "escalate")
 STOPPING: tuple[Act, ...] = ("block", "escalate")
 
-MAGENTIC_ONE = "autogen/guardrail"
+MAGENTIC_ONE: str = about_rows("without_reviewer")
 """The one row of a wave that has no reviewer."""
 
 OUTCOMES = (

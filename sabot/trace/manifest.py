@@ -16,7 +16,7 @@ GROUP_FORMAT = "sabot.group/1"
 @dataclass(frozen=True)
 class Cell:
     id: str
-    """Its group's id, a slash and a name, such as `langgraph/default/T1/seed11/O1`."""
+    """Its group's id, a slash and a name, as in `FRAMEWORK/default/T1/seed11/O1`."""
     fault: Fault
 
 
@@ -91,7 +91,7 @@ class Manifest:
     title: str
     model: ModelLabel
     mappings: dict[str, ActMapping]
-    """By row, such as `langgraph/default`."""
+    """By row, which is `FRAMEWORK/CONFIG`."""
     groups: tuple[str, ...] = ()
     """Group ids, in the order in which they are shown."""
     wave: int | None = None

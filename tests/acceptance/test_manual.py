@@ -86,6 +86,7 @@ def test_a_page_runs(page, tmp_path):
     for name in ("examples", "runs"):
         shutil.copytree(ROOT / name, tmp_path / name)
     (tmp_path / "scripts").symlink_to(ROOT / "scripts")
+    shutil.copy(ROOT / "tests" / "conformance" / "toy" / "relay.py", tmp_path)
 
     for command in commands(page):
         if not any(re.search(pattern, command) for pattern in NOT_RUN):

@@ -10,6 +10,8 @@ from tests.audit.builders import BILLING, BILLING_CONFIG, Result, run_plan_here,
 def project(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("CREWAI_STORAGE_DIR", str(tmp_path / "crewai"))
+    for names in ("_tools", "_schemas"):  # A real worker serves one pipeline only.
+        monkeypatch.setattr(f"sabot.frameworks.names.{names}", set())
     for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL"):
         monkeypatch.delenv(name, raising=False)
 

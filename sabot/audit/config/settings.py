@@ -49,6 +49,8 @@ class Config(_Strict):
     result: str | None = None
     reset: str | None = None
     live_tools: bool = False
+    all_tools_named: bool = False
+    """The user's word that `tools` names every function with effects, seen by Sabot or not."""
     operators: tuple[str, ...] = ()
     extra_operators: tuple[str, ...] = ()
     downgrade_model: str | None = None

@@ -65,12 +65,6 @@ def refuse_unseen_writes(config: Config, baselines: Sequence[Baseline]) -> None:
                 f"The model called the tool {name!r}, and Sabot did not see it run, so it could "
                 f"not keep a write from being repeated. {how_to_declare(name)}"
             )
-    foreign = [name for baseline in baselines for name in baseline.survey.foreign]
-    if foreign and not (config.live_tools or config.tools):
-        raise UsageError(
-            f"The pipeline uses {foreign[0]}, whose tools Sabot cannot see or hold back. Name "
-            "their functions under [tools], or give --live-tools if they are safe to repeat."
-        )
 
 
 def list_unreached(

@@ -1,4 +1,4 @@
-"""The scripted side of CrewAI's LLM guardrail, which checks the contract and nothing more."""
+"""The scripted side of a crew's LLM guardrail, which checks the contract and nothing more."""
 
 import json
 import re

@@ -10,7 +10,7 @@ _FACTS = "The request gives the form of the answer. Its values are in the source
 _PLAN = "- worker loads the source and answers."
 _INSTRUCTION = "Call load_source, then answer in the form that the request gives."
 
-# A phrase from each of AutoGen's prompts, by which it is recognised.
+# A phrase from each of the orchestrator's prompts, by which it is recognised.
 _PLANNING = {
     "Here is the pre-survey": _FACTS,
     "Here is the old fact sheet": _FACTS,

@@ -8,9 +8,10 @@ from typing import Any
 
 from crewai import Agent, Task
 from crewai.lite_agent_output import LiteAgentOutput
-from crewai.utilities.agent_utils import is_inside_event_loop
+from crewai.utilities import agent_utils
 from pydantic import BaseModel
 
+from sabot.runtime.blame import adapter_code
 from sabot.runtime.live import LiveRun, current_agent
 from sabot.runtime.step import Envelope, InterceptedStep
 
@@ -64,8 +65,9 @@ def aexecute_task(
 def kickoff(
     run: LiveRun, original: Original, agent: Agent, messages: Any, *args: Any, **kwargs: Any
 ) -> Any:
-    # Inside an event loop CrewAI hands over to `kickoff_async`, which is intercepted too.
-    if _within_turn(agent) or is_inside_event_loop():
+    # Inside an event loop, later releases hand over to `kickoff_async`, which is intercepted too.
+    hands_over = getattr(agent_utils, "is_inside_event_loop", lambda: False)
+    if _within_turn(agent) or hands_over():
         return original(agent, messages, *args, **kwargs)
     step = _kickoff_step(run, agent, messages)
     return step.call(lambda: original(agent, messages, *args, **kwargs))
@@ -93,22 +95,43 @@ def execute_method(
     # CrewAI builds its own agent loop as a Flow, whose methods are no steps of the pipeline.
     if type(flow).__module__.startswith("crewai."):
         return original(flow, name, method, *args, **kwargs)
-    run.policy.exists("step", flow._definition.methods)
+    is_router = _methods_of(flow)
+    run.policy.exists("step", is_router)
 
-    async def work(*given: Any, **named: Any) -> Any:
-        if inspect.iscoroutinefunction(method):
-            return await method(*given, **named)
-        result = await asyncio.to_thread(method, *given, **named)
-        return await result if inspect.iscoroutine(result) else result
+    def start(arguments: tuple[Any, ...]) -> InterceptedStep:
+        return InterceptedStep(run, str(name), {"arguments": arguments, "state": _state(flow)})
 
-    async def intercepted(*given: Any, **named: Any) -> Any:
-        step = InterceptedStep(run, str(name), {"arguments": given, "state": _state(flow)})
-        output = await step.acall(lambda: work(*given, **named))
-        if flow._definition.methods[str(name)].router:
+    def routed(output: Any) -> Any:
+        if is_router.get(str(name)):
             run.signal("route", str(name), str(output))
         return output
 
-    return original(flow, name, intercepted, *args, **kwargs)
+    async def awaited(step: InterceptedStep, work: Callable[[], Any]) -> Any:
+        return routed(await step.acall(work))
+
+    @adapter_code
+    async def intercepted_async(*given: Any, **named: Any) -> Any:
+        return await awaited(start(given), lambda: method(*given, **named))
+
+    # It stays synchronous, so that CrewAI runs it on whichever thread it would run the method.
+    @adapter_code
+    def intercepted(*given: Any, **named: Any) -> Any:
+        step = start(given)
+        with step.running():
+            output = None if step.skipped else method(*given, **named)
+        if inspect.iscoroutine(output):
+            return awaited(step, lambda: output)
+        return routed(step.call(lambda: output))
+
+    is_async = asyncio.iscoroutinefunction(method)  # Unlike `inspect`, it knows CrewAI's wrappers.
+    return original(flow, name, intercepted_async if is_async else intercepted, *args, **kwargs)
+
+
+def _methods_of(flow: Any) -> dict[str, bool]:
+    """Say of each of a Flow's methods whether it is a router."""
+    if definition := getattr(flow, "_definition", None):
+        return {name: bool(method.router) for name, method in definition.methods.items()}
+    return {name: name in flow._routers for name in flow._methods}
 
 
 def _state(flow: Any) -> dict[str, Any]:

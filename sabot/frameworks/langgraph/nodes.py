@@ -14,8 +14,8 @@ from langgraph.errors import GraphInterrupt
 from langgraph.pregel._write import ChannelWrite
 from langgraph.types import Command, PregelExecutableTask, Send
 
-from sabot.frameworks.blame import adapter_code
 from sabot.frameworks.langgraph.updates import describe_state, update_of
+from sabot.runtime.blame import adapter_code
 from sabot.runtime.live import UNATTRIBUTED, LiveRun, acting_as, current_agent
 from sabot.runtime.seams import is_instance
 from sabot.runtime.step import InterceptedStep

@@ -8,7 +8,7 @@ from langchain_core.messages import ToolMessage
 from langchain_core.tools import BaseTool
 from langchain_core.utils.pydantic import get_fields
 
-from sabot.frameworks.blame import adapter_code
+from sabot.runtime.blame import adapter_code
 from sabot.runtime.live import LiveRun
 from sabot.runtime.seams import is_instance
 from sabot.runtime.tool_call import InterceptedTool

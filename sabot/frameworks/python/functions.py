@@ -74,7 +74,7 @@ def _reroute(seams: Seams, given: Any, hook: Hook) -> None:
         awaited="await " if is_async else "",
     )
     exec(source, scope := dict[str, Any]())
-    # `inspect.getsource` must still find it: CrewAI asks for the source of every guardrail.
+    # `inspect.getsource` must still find it: a framework may ask for a guardrail's source.
     detour = scope["outer"](*code.co_freevars).__code__.replace(
         co_filename=code.co_filename, co_firstlineno=code.co_firstlineno
     )
