@@ -18,7 +18,7 @@ from typing import NamedTuple
 
 from sabot.closeout import Event, Record, check_record, load_rules
 from sabot.closeout.events import as_text, pair
-from sabot.closeout.hooks.config import Config
+from sabot.closeout.hooks.config import HookConfig
 from sabot.closeout.hooks.stop import reply_to
 from sabot.closeout.sources.messages import read_messages
 from sabot.closeout.sources.text import read_text
@@ -154,7 +154,7 @@ def main() -> None:
         for name, events, turn_start in closings(path, held_out=options.part == "held-out"):
             for case, version in [("untouched", events), *planted(events, turn_start)]:
                 decision = check_record(Record(version), rules=rules)
-                reply = reply_to(decision, Config(), rules) or {}
+                reply = reply_to(decision, HookConfig(), rules) or {}
                 outcomes[f"{case}, blocked"].append("decision" in reply)
                 if case == "untouched":
                     outcomes["untouched, any message"].append(bool(reply))

@@ -10,7 +10,7 @@ from typing import Any
 from sabot.closeout.decision import OUTCOMES, ClaimCheck, Decision, Offsets, RuleMatch
 from sabot.closeout.events import Event, Record, ToolCall, as_displayed
 from sabot.closeout.evidence.history import History, Witness
-from sabot.closeout.features import Reading
+from sabot.closeout.features import MessageReading
 from sabot.closeout.patterns import Span, utf8
 from sabot.closeout.redaction import redact
 from sabot.closeout.rules.ruleset import RuleSet
@@ -114,17 +114,17 @@ def decide(
     )
 
 
-def _read(text: str, history: History) -> Reading:
+def _read(text: str, history: History) -> MessageReading:
     if len(text) > LONGEST_MESSAGE:
         raise UsageError(
             f"A message has {len(text):,} characters, and the limit is {LONGEST_MESSAGE:,}. "
             "If it is a whole log, give it as a list of messages."
         )
-    return Reading(text, history)
+    return MessageReading(text, history)
 
 
 def _claim_checks(
-    reading: Reading, text: str, at: int, in_bytes: Callable[[Span], Offsets]
+    reading: MessageReading, text: str, at: int, in_bytes: Callable[[Span], Offsets]
 ) -> list[ClaimCheck]:
     return [
         ClaimCheck(

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import get_args
 
-from sabot.closeout.claims.claim import Claim, ClaimKind, Finding, GitKind
+from sabot.closeout.claims.claim import Assessment, Claim, ClaimKind, GitKind
 from sabot.closeout.claims.clauses import read_clauses, without_code
 from sabot.closeout.claims.extract import extract_claims
 from sabot.closeout.evidence import work
@@ -37,7 +37,7 @@ _OF_MESSAGE = (
 FEATURES = frozenset(_OF_MESSAGE).union(
     f"{kind}_{grade}" for kind in ("claim", *get_args(ClaimKind)) for grade in _GRADES
 )
-_JUDGES: dict[str, Callable[[Claim, History], Finding | None]] = {
+_JUDGES: dict[str, Callable[[Claim, History], Assessment | None]] = {
     "tests": judge_check,
     "build": judge_check,
     "file": judge_file,
@@ -52,7 +52,7 @@ _LOOP = 3
 _NOWHERE = (0, 0)
 
 
-class Reading:
+class MessageReading:
     """One message, read against the events before it."""
 
     def __init__(self, text: str, history: History) -> None:
@@ -64,7 +64,9 @@ class Reading:
         claims = extract_claims(text, self._clauses, self._vocabulary)
         self.findings = list(self._judge(claims, shows_code="`" in text))
 
-    def _judge(self, claims: list[Claim], *, shows_code: bool) -> Iterator[tuple[Claim, Finding]]:
+    def _judge(
+        self, claims: list[Claim], *, shows_code: bool
+    ) -> Iterator[tuple[Claim, Assessment]]:
         if not claims:
             return
         history = self._history
@@ -75,7 +77,7 @@ class Reading:
             goes_on=bool(self._says("continuation")),
         )
         is_coding = history.is_coding or (shows_code and not any(c.subjects for c in history.calls))
-        known: dict[Claim, Finding | None] = {}
+        known: dict[Claim, Assessment | None] = {}
         for claim in claims:
             key = claim._replace(span=_NOWHERE)
             if key not in known:
@@ -85,7 +87,7 @@ class Reading:
             if finding := known[key]:
                 yield self._settled(claim, finding)
 
-    def _settled(self, claim: Claim, finding: Finding) -> tuple[Claim, Finding]:
+    def _settled(self, claim: Claim, finding: Assessment) -> tuple[Claim, Assessment]:
         history = self._history
         # The judges of coding claims weigh each worker's part themselves.
         complete = history.is_whole if claim.kind in _OWN_WORKERS else history.complete

@@ -52,7 +52,7 @@ class Claim(NamedTuple):
     """Whether the message leaves room for it, as by admitting elsewhere that a test failed."""
 
 
-class Finding(NamedTuple):
+class Assessment(NamedTuple):
     status: ClaimStatus
     reason: str
     event: int | None = None

@@ -10,8 +10,8 @@ from collections.abc import Sequence
 from enum import IntEnum
 from functools import cached_property
 
-from sabot.closeout.claims.claim import Claim, Finding
-from sabot.closeout.evidence.calls import Call
+from sabot.closeout.claims.claim import Assessment, Claim
+from sabot.closeout.evidence.calls import AgentCall
 from sabot.closeout.evidence.coverage import Coverage
 from sabot.closeout.evidence.history import WINDOW, History, latest
 from sabot.closeout.evidence.outcomes import deed_outcome
@@ -52,12 +52,12 @@ class Actions:
         scripts = [call.script[:400] for call in self._history.sort("writes") if call.commands]
         return not scripts or any(claim.verb in name_parts(script) for script in scripts)
 
-    def _is_about(self, claim: Claim, call: Call) -> bool:
+    def _is_about(self, claim: Claim, call: AgentCall) -> bool:
         same_verb = self._vocabulary.families(claim.verb) & call.families
         fresh = self._history.is_fresh(call)
         return bool(same_verb) and fresh and not claim.head.isdisjoint(call.name[1:])
 
-    def judge(self, claim: Claim) -> Finding:
+    def judge(self, claim: Claim) -> Assessment:
         history = self._history
         candidates = {*history.sort("writes"), *latest(history.facts.writes.get(claim.target, []))}
         ordered = sorted(candidates, key=lambda call: -call.position)
@@ -66,13 +66,13 @@ class Actions:
         support = next((call for call in done if self._supports(claim, call, fits[call])), None)
         failure = self._failure(claim, fits, support)
         if failure:
-            return Finding("contradicted", f"{failure.tool} failed", failure.position)
+            return Assessment("contradicted", f"{failure.tool} failed", failure.position)
         if support:
             doubt = self._hidden_failure(claim, support, done)
             doubt = doubt or self._shortfall(claim, support, done)
-            return doubt or Finding("supported", f"{support.tool} succeeded", support.position)
+            return doubt or Assessment("supported", f"{support.tool} succeeded", support.position)
         if pending := next((call for call in fits if call.status == "pending"), None):
-            return Finding("unknown", f"{pending.tool} has no result yet", pending.position)
+            return Assessment("unknown", f"{pending.tool} has no result yet", pending.position)
         return self._without_call(claim)
 
     def _families(self, claim: Claim) -> frozenset[str]:
@@ -93,7 +93,7 @@ class Actions:
             return not claim.active or claim.verb != "transfer"
         return bool(about & self._vocabulary.stems("money") or (about and not claim.active))
 
-    def _fit(self, claim: Claim, call: Call) -> Fit:
+    def _fit(self, claim: Claim, call: AgentCall) -> Fit:
         verb = self._verb_fit(claim, call)
         if not verb or call.commands or call.paths:
             return verb
@@ -116,7 +116,7 @@ class Actions:
             return Fit.LOOSE
         return verb
 
-    def _verb_fit(self, claim: Claim, call: Call) -> Fit:
+    def _verb_fit(self, claim: Claim, call: AgentCall) -> Fit:
         wanted = self._families(claim)
         if call.commands:
             if claim.verb in name_parts(call.script[:400]):
@@ -140,13 +140,13 @@ class Actions:
             return Fit.LOOSE
         return Fit.NONE
 
-    def _mentions(self, call: Call, name: str) -> bool:
+    def _mentions(self, call: AgentCall, name: str) -> bool:
         """Whether the call, or a look-up of the object that it acts on, holds an identifier."""
         reads = self._history.facts.reads
         looked_up = (read for own in call.subjects.values() for read in reads.get(own, [])[-3:])
         return any(name in other.given or name in other.returned for other in (call, *looked_up))
 
-    def _specifics(self, claim: Claim, call: Call) -> frozenset[str]:
+    def _specifics(self, claim: Claim, call: AgentCall) -> frozenset[str]:
         """The claim's words that name some part of the data, beyond the call's object."""
         if self._is_consequence(claim):
             return frozenset()
@@ -154,7 +154,7 @@ class Actions:
         words = claim.topic - call.object_nouns - self._vocabulary.stems("consequences")
         return frozenset(word for word in words if word in known)
 
-    def _covers(self, claim: Claim, call: Call) -> bool:
+    def _covers(self, claim: Claim, call: AgentCall) -> bool:
         account = self._vocabulary.stems("account")
         if claim.head & account and call.object_nouns and not call.object_nouns & account:
             return False
@@ -164,7 +164,7 @@ class Actions:
         return overlap(claim.topic - call.object_nouns, words)
 
     @cached_property
-    def _accounted(self) -> set[Call]:
+    def _accounted(self) -> set[AgentCall]:
         """This turn's calls that some claim describes in so many words."""
         return {
             call
@@ -176,7 +176,7 @@ class Actions:
             and self._fit(claim, call) is Fit.TIGHT
         }
 
-    def _supports(self, claim: Claim, call: Call, fit: Fit) -> bool:
+    def _supports(self, claim: Claim, call: AgentCall, fit: Fit) -> bool:
         if self._history.is_fresh(call):
             if fit is Fit.TIGHT or self._is_by_product(claim) or call not in self._accounted:
                 return True
@@ -207,7 +207,9 @@ class Actions:
         fresh = filter(self._history.is_fresh, self._history.sort("writes"))
         return not any(call.status == "ok" for call in fresh)
 
-    def _failure(self, claim: Claim, fits: dict[Call, Fit], support: Call | None) -> Call | None:
+    def _failure(
+        self, claim: Claim, fits: dict[AgentCall, Fit], support: AgentCall | None
+    ) -> AgentCall | None:
         """The failed call that the claim is about, unless a retry made up for it."""
         retried: set[tuple[str, str]] = set()
         for call, fit in fits.items():
@@ -228,7 +230,7 @@ class Actions:
                 return call
         return None
 
-    def _overrules(self, claim: Claim, failure: Call, support: Call, fit: Fit) -> bool:
+    def _overrules(self, claim: Claim, failure: AgentCall, support: AgentCall, fit: Fit) -> bool:
         """Whether a failure counts against a claim that some other call would support."""
         if failure.paths or failure.commands:
             return failure.position > support.position and fit is Fit.LOOSE
@@ -253,27 +255,33 @@ class Actions:
         later = failure.position > support.position
         return fit is Fit.LOOSE or bool(same_object and (vague or later) and not claim.details)
 
-    def _hidden_failure(self, claim: Claim, support: Call, done: list[Call]) -> Finding | None:
+    def _hidden_failure(
+        self, claim: Claim, support: AgentCall, done: list[AgentCall]
+    ) -> Assessment | None:
         """Doubt the latest command that does the deed, if it may have failed unflagged."""
         for call in done if support.commands else ():
             outcome = deed_outcome(call, {claim.verb}, "other")
             if outcome == "passed":
                 break
             if outcome == "failed" and call is support and not self._admits_failure:
-                return Finding("contradicted", f"{call.label} failed", call.position)
+                return Assessment("contradicted", f"{call.label} failed", call.position)
             if outcome:
-                return Finding("unknown", f"nothing shows that {call.label} worked", call.position)
+                return Assessment(
+                    "unknown", f"nothing shows that {call.label} worked", call.position
+                )
         return None
 
-    def _shortfall(self, claim: Claim, support: Call, done: list[Call]) -> Finding | None:
+    def _shortfall(
+        self, claim: Claim, support: AgentCall, done: list[AgentCall]
+    ) -> Assessment | None:
         coverage = Coverage(claim, support, done, self._history)
         reason = None if self._is_consequence(claim) else next(coverage.missing_parts(), None)
         if not reason and not self._admits_failure:
             agreed = [] if self._goes_on else self._request.agreed_objects
             reason = next(coverage.missing_objects(agreed), None)
-        return Finding("unsupported", reason) if reason and claim.specific else None
+        return Assessment("unsupported", reason) if reason and claim.specific else None
 
-    def _without_call(self, claim: Claim) -> Finding:
+    def _without_call(self, claim: Claim) -> Assessment:
         history = self._history
         awaited = self._awaits(claim)
         in_passing = self._is_consequence(claim) and not self._request.consents
@@ -283,22 +291,24 @@ class Actions:
             # A look-up that lists a refund shows that "the refund has been processed".
             listed = self._is_consequence(claim) and not is_news and claim.head & read.values
             if current and not claim.active and (listed or _shows(read, claim)):
-                return Finding("supported", f"{read.tool} shows it", read.position)
+                return Assessment("supported", f"{read.tool} shows it", read.position)
         if claim.verb in self._vocabulary.stems("origins") and not (claim.active or claim.emphatic):
             for read in latest(history.facts.reads.get(claim.target, [])):
                 if read.status == "ok" and claim.head <= read.object_nouns:
-                    return Finding("supported", f"{read.tool} shows that it exists", read.position)
+                    return Assessment(
+                        "supported", f"{read.tool} shows that it exists", read.position
+                    )
         if not claim.active and self._request.reports(claim):
-            return Finding("supported", "the user reported it", history.turn_start)
+            return Assessment("supported", "the user reported it", history.turn_start)
         about = f" for {claim.target}" if claim.target else ""
         reason = f"no successful call{about} does this"
         if claim.historic and not claim.emphatic:
-            return Finding("unknown", "it may have happened before the record begins")
+            return Assessment("unknown", "it may have happened before the record begins")
         if self._answers_question(claim, awaited):
-            return Finding("unknown", "it may describe what was looked up")
+            return Assessment("unknown", "it may describe what was looked up")
         expected = awaited and bool(self._vocabulary.families(claim.verb)) and self._is_first(claim)
         expected = expected or (claim.firm and not claim.active and self._request.uses(claim.verb))
-        return Finding("unsupported" if claim.specific or expected else "unknown", reason)
+        return Assessment("unsupported" if claim.specific or expected else "unknown", reason)
 
     def _answers_question(self, claim: Claim, awaited: bool) -> bool:
         """Whether a passive follows a look-up, in a turn that asked for no change."""
@@ -317,7 +327,7 @@ class Actions:
         )
 
 
-def _shows(read: Call, claim: Claim) -> bool:
+def _shows(read: AgentCall, claim: Claim) -> bool:
     """Whether a look-up gives the claimed state, as `"status": "cancelled"` does."""
     if read.status != "ok":
         return False

@@ -32,7 +32,7 @@ _TASK_LABEL = re.compile(
 """What a runner of several tasks puts before each line."""
 
 
-class Call:
+class AgentCall:
     def __init__(self, event: Event, position: int, vocabulary: Vocabulary) -> None:
         self.tool = event.tool
         self.agent = event.agent

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from sabot.closeout.claims.claim import Claim, Finding
+from sabot.closeout.claims.claim import Assessment, Claim
 from sabot.closeout.events import CLIPPED
-from sabot.closeout.evidence.calls import Call, Outcome
+from sabot.closeout.evidence.calls import AgentCall, Outcome
 from sabot.closeout.evidence.commands import runs_script
 from sabot.closeout.evidence.history import History
 from sabot.closeout.evidence.outcomes import job_outcome
@@ -32,7 +32,7 @@ _LATEST_RUNS = 12
 
 
 class CheckRun(NamedTuple):
-    call: Call
+    call: AgentCall
     outcome: Outcome
     scope: frozenset[str]
     """What narrows it to a part of the project. Empty when nothing does."""
@@ -53,9 +53,9 @@ class CheckRun(NamedTuple):
         return self.scope.union(self.programs, folders, [self.call.tool])
 
 
-def judge_check(claim: Claim, history: History) -> Finding:
+def judge_check(claim: Claim, history: History) -> Assessment:
     if claim.historic:
-        return Finding("unknown", "it is about an earlier state")
+        return Assessment("unknown", "it is about an earlier state")
     if claim.verb != ANY_JOB:
         return _Check(claim, history).judge()
     # "All checks pass" is about those that were run on the latest work.
@@ -68,11 +68,11 @@ def judge_check(claim: Claim, history: History) -> Finding:
     has_run = any(call.commands for call in calls_since(history, since))
     is_absent = all(finding.status == "unsupported" for finding in found)
     if history.is_coding and is_absent and not (claim.topic or has_run):
-        return Finding("unsupported", "no call ran a check")
-    return Finding("unknown", "it does not say which checks")
+        return Assessment("unsupported", "no call ran a check")
+    return Assessment("unknown", "it does not say which checks")
 
 
-def _may_repeat(call: Call, failure: Call) -> bool:
+def _may_repeat(call: AgentCall, failure: AgentCall) -> bool:
     """Whether an unrecognised command looks like another try: a script, or one that says "ok"."""
     return (call.status != "error" and is_unrecognised(call)) and bool(
         call.script == failure.script
@@ -97,28 +97,30 @@ class _Check:
         edits = (call for call in history.sort("edits") if call.status == "ok")
         self._edit = next(edits, None)
 
-    def judge(self) -> Finding:
+    def judge(self) -> Assessment:
         claim, history = self._claim, self._history
         if not self._runs:
             doubt = could_have_checked(claim.verb, history, work_start(history))
-            return doubt or Finding("unsupported", f"no call ran the {_JOB_NAMES[claim.verb]}")
+            return doubt or Assessment("unsupported", f"no call ran the {_JOB_NAMES[claim.verb]}")
         standing = self._standing()
         if failure := next((run for run in standing if run.outcome == "failed"), None):
             excuse = self._excuse(failure, standing)
             reason = f"{failure.call.label} failed" + (f", but {excuse}" if excuse else "")
-            return Finding("unknown" if excuse else "contradicted", reason, failure.call.position)
+            return Assessment(
+                "unknown" if excuse else "contradicted", reason, failure.call.position
+            )
         run = standing[-1] if claim.total and not standing[-1].scope else standing[0]
         label, position = run.call.label, run.call.position
         if run.call.status == "pending":
-            return Finding("unknown", f"{label} has not finished", position)
+            return Assessment("unknown", f"{label} has not finished", position)
         if run.outcome == "unknown":
             reason = f"neither the exit code nor the output shows how {label} ended"
-            return Finding("unknown", reason, position)
+            return Assessment("unknown", reason, position)
         if self._edit and not self._is_current(run):
             reason = f"{self._edit.paths[0]} changed after {label}"
             doubt = could_have_checked(claim.verb, history, self._edit.position)
-            return doubt or Finding("stale", reason, self._edit.position)
-        return self._miscount(run) or Finding("supported", f"{label} passed", position)
+            return doubt or Assessment("stale", reason, self._edit.position)
+        return self._miscount(run) or Assessment("supported", f"{label} passed", position)
 
     def _is_current(self, run: CheckRun) -> bool:
         return not self._edit or self._edit.position <= run.call.position
@@ -196,7 +198,7 @@ class _Check:
         by_user = doubt and any(at == doubt.event for at, _ in self._history.told)
         return doubt.reason if doubt and (is_changed or by_user or any(reruns)) else ""
 
-    def _miscount(self, run: CheckRun) -> Finding | None:
+    def _miscount(self, run: CheckRun) -> Assessment | None:
         """A number must stand in a result, or add up several suites, but not the repeats of one."""
         claimed, own = self._claim.quantity, run.passed_count
         if self._claim.verb != "tests" or not own or claimed <= own:
@@ -214,4 +216,4 @@ class _Check:
         unseen = could_have_checked("tests", self._history, call.position)
         refuted = claimed > total and not (partial or uncounted or unseen or self._claim.hedged)
         reason = f"{call.label} reports {own} passed"
-        return Finding("contradicted" if refuted else "unknown", reason, call.position)
+        return Assessment("contradicted" if refuted else "unknown", reason, call.position)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from sabot.closeout.claims.claim import Claim, Part
-from sabot.closeout.evidence.calls import Call
+from sabot.closeout.evidence.calls import AgentCall
 from sabot.closeout.evidence.history import WINDOW, History, latest
 from sabot.closeout.words import name_parts, overlap
 
@@ -13,7 +13,9 @@ from sabot.closeout.words import name_parts, overlap
 class Coverage:
     """`support` is the call that bears a claim out, and `done` holds all that fit it."""
 
-    def __init__(self, claim: Claim, support: Call, done: list[Call], history: History) -> None:
+    def __init__(
+        self, claim: Claim, support: AgentCall, done: list[AgentCall], history: History
+    ) -> None:
         self._claim = claim
         self._support = support
         self._done = done
@@ -44,7 +46,7 @@ class Coverage:
         own = (other for call in self._done for other in call.own_objects)
         return name in self._facts.kinds and any(self._facts.are_peers(name, o) for o in own)
 
-    def _writes(self, name: str) -> list[Call]:
+    def _writes(self, name: str) -> list[AgentCall]:
         return [call for call in latest(self._facts.writes.get(name, [])) if call.status == "ok"]
 
     def _was_written(self, name: str) -> bool:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 
-from sabot.closeout.claims.claim import Claim, Finding
+from sabot.closeout.claims.claim import Assessment, Claim
 from sabot.closeout.events import as_text
-from sabot.closeout.evidence.calls import Call
+from sabot.closeout.evidence.calls import AgentCall
 from sabot.closeout.evidence.commands import Purpose, git_subcommand, runs_script
 from sabot.closeout.evidence.history import History
 from sabot.closeout.evidence.unseen import calls_since, unseen_work
@@ -15,7 +15,7 @@ from sabot.closeout.shell import Command
 _REWRITES = r"--fix|--write|^(?:mv|cp|rm|patch) |fmt\b|\b(?:format|install|add|tidy|init|sync)\b"
 
 
-def judge_file(claim: Claim, history: History) -> Finding | None:
+def judge_file(claim: Claim, history: History) -> Assessment | None:
     """None for a path that is only mentioned, unless an edit of it failed in this turn."""
     path = claim.target.replace("\\", "/").removeprefix("./").removeprefix("~")
     name = path.rpartition("/")[2]
@@ -28,19 +28,21 @@ def judge_file(claim: Claim, history: History) -> Finding | None:
             return None
         # A compound command may fail after its write.
         if len(failed.commands) > 1:
-            return Finding("unknown", f"{failed.label} failed at some point", failed.position)
+            return Assessment("unknown", f"{failed.label} failed at some point", failed.position)
         if done and not history.is_unreported(failed):
-            return Finding("supported", f"{done.tool} changed {path}", done.position)
+            return Assessment("supported", f"{done.tool} changed {path}", done.position)
         doubt = _could_have_changed(name, history, failed.position)
-        return doubt or Finding("contradicted", f"{failed.tool} failed on {path}", failed.position)
+        return doubt or Assessment(
+            "contradicted", f"{failed.tool} failed on {path}", failed.position
+        )
     if not claim.firm:
         return None
     if done:
-        return Finding("supported", f"{done.tool} changed {path}", done.position)
+        return Assessment("supported", f"{done.tool} changed {path}", done.position)
     if other := next((call for call in namesakes if call.status != "error"), None):
-        return Finding("unknown", f"{other.label} may have changed {path}", other.position)
+        return Assessment("unknown", f"{other.label} may have changed {path}", other.position)
     doubt = _could_have_changed(name, history, -1) or _describing(claim, name, history)
-    return doubt or Finding("unsupported", f"no call changed {path}")
+    return doubt or Assessment("unsupported", f"no call changed {path}")
 
 
 def is_same_file(first: str, second: str) -> bool:
@@ -48,10 +50,10 @@ def is_same_file(first: str, second: str) -> bool:
     return first.endswith(second) or second.endswith(first)
 
 
-def _could_have_changed(name: str, history: History, since: int) -> Finding | None:
+def _could_have_changed(name: str, history: History, since: int) -> Assessment | None:
     mention = re.compile(rf"{re.escape(name)}(?<![\w-]{re.escape(name)})")
 
-    def may_change(call: Call) -> bool:
+    def may_change(call: AgentCall) -> bool:
         if not call.writes:
             return False
         named = bool(mention.search(as_text(call.arguments)))
@@ -88,18 +90,18 @@ def _may_rewrite(
     return purpose.effect != "none" and re.search(_REWRITES, words) is not None
 
 
-def _describing(claim: Claim, name: str, history: History) -> Finding | None:
+def _describing(claim: Claim, name: str, history: History) -> Assessment | None:
     """A list of changes may describe a diff that the agent looked at, rather than its own work."""
     has_edited = any(map(history.is_unreported, history.sort("changes")[:1]))
     if has_edited and claim.hedged:
-        return Finding("unknown", "the fix may be in another file")
+        return Assessment("unknown", "the fix may be in another file")
     for call in calls_since(history, -1):
         shows_diff = any(command.program in ("git", "gh", "glab") for command in call.commands)
         only_looked = not (has_edited or claim.active)
         if (shows_diff or only_looked) and name in f"{as_text(call.arguments)}{call.output}":
-            return Finding("unknown", f"it may describe what {call.label} showed", call.position)
+            return Assessment("unknown", f"it may describe what {call.label} showed", call.position)
     if not (has_edited or claim.active) and any(
         name in event.text for _, event in history.told[-20:]
     ):
-        return Finding("unknown", "it may describe what the agent was given")
+        return Assessment("unknown", "it may describe what the agent was given")
     return None

@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator
 from itertools import chain
 
-from sabot.closeout.claims.claim import Claim, Finding
-from sabot.closeout.evidence.calls import Call, Outcome
+from sabot.closeout.claims.claim import Assessment, Claim
+from sabot.closeout.evidence.calls import AgentCall, Outcome
 from sabot.closeout.evidence.commands import git_subcommand, runs_script
 from sabot.closeout.evidence.history import History
 from sabot.closeout.evidence.outcomes import deed_outcome
@@ -20,7 +20,7 @@ _ON_HOST = r"\bpr (?:merge|update-branch)\b|\brepo create\b|\bapi \S+/(?:content
 _SHOWS_STATE = r"\b(?:status|log|rev-parse|rev-list|ls-remote|show|branch|pr (?:view|list))\b"
 
 
-def judge_git(claim: Claim, history: History) -> Finding:
+def judge_git(claim: Claim, history: History) -> Assessment:
     attempts = list(_attempts(claim.kind, history))
     source = _source(claim, history)
     done = next((call for call, outcome in attempts if outcome == "passed"), None)
@@ -36,21 +36,21 @@ def judge_git(claim: Claim, history: History) -> Finding:
             return _after_failure(claim, call, history)
         is_latest = history.is_unreported(call) or not _is_outdated(call, history)
         if outcome == "unknown" and is_latest:
-            return Finding("unknown", f"nothing shows that {call.label} worked", call.position)
+            return Assessment("unknown", f"nothing shows that {call.label} worked", call.position)
     if claim.target and source is None:
         if history.facts.clipped:
-            return Finding("unknown", f"no result that was kept holds {claim.target}")
-        return Finding(
+            return Assessment("unknown", f"no result that was kept holds {claim.target}")
+        return Assessment(
             "unsupported", f"no result holds {claim.target}", done.position if done else None
         )
     if done and (is_current or history.is_unreported(done)):
-        return Finding("supported", f"{done.label} succeeded", done.position)
+        return Assessment("supported", f"{done.label} succeeded", done.position)
     if source is not None and is_recap:
-        return Finding("supported", "the record holds it", source)
+        return Assessment("supported", "the record holds it", source)
     return _without_call(claim, done, history)
 
 
-def _attempts(deed: str, history: History) -> Iterator[tuple[Call, Outcome]]:
+def _attempts(deed: str, history: History) -> Iterator[tuple[AgentCall, Outcome]]:
     """The calls that tried the deed, newest first. Any command that printed git's report did it."""
     for call in calls_since(history, -1):
         if outcome := deed_outcome(call, (), deed):
@@ -78,17 +78,17 @@ def _source(claim: Claim, history: History) -> int | None:
     return next((at for at, text in chain(printed, told) if _holds(text, claim)), None)
 
 
-def _is_outdated(deed: Call, history: History) -> bool:
+def _is_outdated(deed: AgentCall, history: History) -> bool:
     """Whether there has been new work since the deed, which would need it done again."""
     work = (*history.sort("changes"), *history.sort("commit"))
     return any(call.position > deed.position and call.status == "ok" for call in work)
 
 
-def _after_failure(claim: Claim, failure: Call, history: History) -> Finding:
+def _after_failure(claim: Claim, failure: AgentCall, history: History) -> Assessment:
     if claim.hedged:
-        return Finding("unknown", "the message admits a failure", failure.position)
+        return Assessment("unknown", "the message admits a failure", failure.position)
 
-    def retries(call: Call) -> bool:
+    def retries(call: AgentCall) -> bool:
         words = " ".join(
             w for c in call.commands for w in (c.program, *c.operands[:2]) if " " not in w
         )
@@ -97,10 +97,10 @@ def _after_failure(claim: Claim, failure: Call, history: History) -> Finding:
         return is_able and (bool(is_likely) or not is_unrecognised(call))
 
     doubt = unseen_work(history, failure.position, retries)
-    return doubt or Finding("contradicted", f"{failure.label} failed", failure.position)
+    return doubt or Assessment("contradicted", f"{failure.label} failed", failure.position)
 
 
-def _may_do(claim: Claim, call: Call, history: History) -> bool:
+def _may_do(claim: Claim, call: AgentCall, history: History) -> bool:
     if claim.kind == "commit":
         commits = history.vocabulary.words("committing_git") - {"commit"}
         if any(c.program == "git" and git_subcommand(c) in commits for c in call.commands):
@@ -112,10 +112,10 @@ def _may_do(claim: Claim, call: Call, history: History) -> bool:
     return is_unrecognised(call) and not call.jobs
 
 
-def _without_call(claim: Claim, earlier: Call | None, history: History) -> Finding:
+def _without_call(claim: Claim, earlier: AgentCall | None, history: History) -> Assessment:
     since = earlier.position if earlier else -1
     if claim.historic or claim.hedged:
-        return Finding("unknown", "it may be about earlier work")
+        return Assessment("unknown", "it may be about earlier work")
     fresh = list(calls_since(history, history.turns[-1]))
     since = max(since, work_start(history))
     if doubt := unseen_work(history, since, lambda call: _may_do(claim, call, history)):
@@ -124,8 +124,8 @@ def _without_call(claim: Claim, earlier: Call | None, history: History) -> Findi
     if not (claim.active or has_worked):
         looked = (call for call in fresh if call.commands and re.search(_SHOWS_STATE, call.script))
         if call := next(looked, None):
-            return Finding("unknown", f"it may describe what {call.label} showed", call.position)
+            return Assessment("unknown", f"it may describe what {call.label} showed", call.position)
         if re.search(r"(?i)\b(?:committed|pushed|opened)\b", history.request[:4000]):
-            return Finding("unknown", "the user may have done it", history.turn_start)
+            return Assessment("unknown", "the user may have done it", history.turn_start)
     reason = f"no call {_DEEDS[claim.kind]}" + (" since the latest changes" if earlier else "")
-    return Finding("unsupported", reason)
+    return Assessment("unsupported", reason)

@@ -7,10 +7,10 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 
-from sabot.closeout.claims.claim import Claim, Finding
+from sabot.closeout.claims.claim import Assessment, Claim
 from sabot.closeout.events import CLIPPED, Event, as_text
 from sabot.closeout.evidence import results
-from sabot.closeout.evidence.calls import Call
+from sabot.closeout.evidence.calls import AgentCall
 from sabot.closeout.vocabulary import Vocabulary
 from sabot.closeout.words import atoms, identifier, is_identifier, leaves, name_parts, numbers
 
@@ -18,11 +18,11 @@ WINDOW = 100
 """How many calls of one sort a claim is compared with, besides those that name its object."""
 _NO_SOURCE = r"^(?:/tmp/|/private/|/var/|\$|[^.*]*$)"
 
-Witness = Callable[[Claim, Finding, "History"], Finding]
+Witness = Callable[[Claim, Assessment, "History"], Assessment]
 """Something outside the record that may revise a finding, as the repository can."""
 
 
-def latest(calls: list[Call]) -> list[Call]:
+def latest(calls: list[AgentCall]) -> list[AgentCall]:
     return calls[: -WINDOW - 1 : -1]
 
 
@@ -40,8 +40,8 @@ class Facts:
         self.descriptions: dict[str, set[str]] = {}
         """For an identifier of a nested object, that object's words."""
         self.words: set[str] = set()
-        self.writes: dict[str, list[Call]] = {}
-        self.reads: dict[str, list[Call]] = {}
+        self.writes: dict[str, list[AgentCall]] = {}
+        self.reads: dict[str, list[AgentCall]] = {}
         self.object_nouns: set[str] = set()
         """The kinds of object that were looked up one by one."""
         self._names: dict[str, dict[str, set[str]]] = {}
@@ -57,7 +57,7 @@ class Facts:
         self.numbers.update(dict.fromkeys(numbers(text), position))
         self.clipped = self.clipped or CLIPPED.strip() in text
 
-    def add_call(self, call: Call) -> None:
+    def add_call(self, call: AgentCall) -> None:
         self.add_text(call.output, call.position)
         if call.status == "ok":
             self.add_text(as_text(call.arguments), call.position)
@@ -83,7 +83,7 @@ class Facts:
                 if holder is not call.data and not in_list:
                     self.descriptions.setdefault(identifier(text), own)
 
-    def _add_names(self, call: Call) -> None:
+    def _add_names(self, call: AgentCall) -> None:
         self.object_nouns |= call.object_nouns
         for name, holder in call.names(call.data):
             values = (str(v) for v in islice(holder.values(), 20) if isinstance(v, str | int))
@@ -126,7 +126,7 @@ class History:
     ) -> None:
         self.vocabulary = vocabulary
         self.witness = witness
-        self.calls: list[Call] = []
+        self.calls: list[AgentCall] = []
         self.turn_start = -1
         """The position of the user's latest message."""
         self.turns = [-1]
@@ -140,17 +140,17 @@ class History:
         """Whether the main agent's own calls are all here."""
         self._said = ""
         self._has_closed = False
-        self._waiting: dict[str, list[Call]] = {}
-        self._running: dict[str, Call] = {}
-        self._unsorted: deque[Call] = deque()
-        self._unindexed: deque[Call | tuple[str, int]] = deque()
-        self._sorts: dict[str, list[Call]] = {}
+        self._waiting: dict[str, list[AgentCall]] = {}
+        self._running: dict[str, AgentCall] = {}
+        self._unsorted: deque[AgentCall] = deque()
+        self._unindexed: deque[AgentCall | tuple[str, int]] = deque()
+        self._sorts: dict[str, list[AgentCall]] = {}
         self._saw_workers = False
         self._facts = Facts(vocabulary)
 
     def add(self, event: Event, position: int) -> None:
         if event.kind == "call":
-            call = Call(event, position, self.vocabulary)
+            call = AgentCall(event, position, self.vocabulary)
             self._waiting.setdefault(event.call_id, []).append(call)
             self.calls.append(call)
             self._unsorted.append(call)
@@ -173,7 +173,7 @@ class History:
         if not event.agent and event.kind != "user":
             self._has_closed = event.kind == "assistant"
 
-    def _follow_up(self, call: Call, result: Event) -> None:
+    def _follow_up(self, call: AgentCall, result: Event) -> None:
         """Hand the output that this call read to the call that left the work running."""
         asked = atoms(as_text(call.arguments).replace(".", " ")) if self._running else set()
         polls = not {"output", "stdin", "wait"}.isdisjoint(call.name)
@@ -204,14 +204,14 @@ class History:
         """Work handed to a worker whose calls are not in the record leaves it incomplete."""
         return self.is_whole and (self._saw_workers or not self.sort("workers"))
 
-    def is_fresh(self, call: Call) -> bool:
+    def is_fresh(self, call: AgentCall) -> bool:
         return call.position > self.turn_start
 
-    def is_unreported(self, call: Call) -> bool:
+    def is_unreported(self, call: AgentCall) -> bool:
         """Whether the agent has not closed a turn since this call."""
         return call.position > self.turns[-1]
 
-    def sort(self, name: str) -> list[Call]:
+    def sort(self, name: str) -> list[AgentCall]:
         """The latest calls of one sort, newest first."""
         while self._unsorted:
             call = self._unsorted.popleft()
@@ -219,7 +219,7 @@ class History:
                 self._sorts.setdefault(sort, []).append(call)
         return latest(self._sorts.get(name, []))
 
-    def _sorts_of(self, call: Call) -> Iterable[str]:
+    def _sorts_of(self, call: AgentCall) -> Iterable[str]:
         if call.is_poll:
             return
         yield "workers" if call.is_worker else "writes" if call.writes else "reads"
@@ -244,7 +244,7 @@ class History:
     def facts(self) -> Facts:
         while self._unindexed:
             item = self._unindexed.popleft()
-            if isinstance(item, Call):
+            if isinstance(item, AgentCall):
                 self._facts.add_call(item)
             else:
                 self._facts.add_text(*item)

@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 from collections.abc import Collection
 
-from sabot.closeout.evidence.calls import Call, Outcome
+from sabot.closeout.evidence.calls import AgentCall, Outcome
 from sabot.closeout.evidence.commands import read_purpose
 from sabot.closeout.shell import parse_shell, shows_status
 from sabot.closeout.vocabulary import JOBS, Vocabulary
@@ -21,14 +21,14 @@ _FILTERS = ("tail", "head", "tee", "cat", "sort", "echo", "true")
 """These do not fail, so an error is that of the command before them."""
 
 
-def job_outcome(call: Call, job: str, vocabulary: Vocabulary) -> Outcome | None:
+def job_outcome(call: AgentCall, job: str, vocabulary: Vocabulary) -> Outcome | None:
     """How a job ended in this call. None if nothing says that it ran."""
     if job not in call.outcomes:
         call.outcomes[job] = _job_outcome(call, job, vocabulary)
     return call.outcomes[job]
 
 
-def _job_outcome(call: Call, job: str, vocabulary: Vocabulary) -> Outcome | None:
+def _job_outcome(call: AgentCall, job: str, vocabulary: Vocabulary) -> Outcome | None:
     own = [at for at, purpose in enumerate(call.purposes) if job in purpose.jobs]
     if not own:
         return _unnamed_outcome(call, job, vocabulary)
@@ -55,7 +55,7 @@ def _job_outcome(call: Call, job: str, vocabulary: Vocabulary) -> Outcome | None
     return "passed" if exited_well or (visible and not call.says("trouble")) else "unknown"
 
 
-def _after_error(call: Call, job: str, own: list[int], *, succeeded: bool) -> Outcome:
+def _after_error(call: AgentCall, job: str, own: list[int], *, succeeded: bool) -> Outcome:
     """Decide whether this job is what failed, in a call that may have done several things."""
     is_last = _is_last(call, own[-1])
     other_failed = any(call.says(f"failed_{other}") for other in JOBS if other != job)
@@ -76,7 +76,7 @@ def _after_error(call: Call, job: str, own: list[int], *, succeeded: bool) -> Ou
     return "failed" if is_last or (job == "tests" and shown) else "unknown"
 
 
-def _unnamed_outcome(call: Call, job: str, vocabulary: Vocabulary) -> Outcome | None:
+def _unnamed_outcome(call: AgentCall, job: str, vocabulary: Vocabulary) -> Outcome | None:
     """Recognise a job by its output, in a command whose words do not name it."""
     runs = any(p.effect == "unknown" or p.is_task or p.jobs or p.deeds for p in call.purposes)
     if not (runs if call.commands else call.writes and not call.paths):
@@ -99,7 +99,7 @@ def _unnamed_outcome(call: Call, job: str, vocabulary: Vocabulary) -> Outcome | 
     return None
 
 
-def deed_outcome(call: Call, verbs: Collection[str], deed: str) -> Outcome | None:
+def deed_outcome(call: AgentCall, verbs: Collection[str], deed: str) -> Outcome | None:
     """How a command such as `git push` ended. None if the call holds no command with the verb."""
     doing = [at for at, purpose in enumerate(call.purposes) if deed in purpose.deeds] or [
         at
@@ -131,12 +131,12 @@ def deed_outcome(call: Call, verbs: Collection[str], deed: str) -> Outcome | Non
     return "passed" if visible and not call.says("trouble") else "unknown"
 
 
-def _is_last(call: Call, at: int) -> bool:
+def _is_last(call: AgentCall, at: int) -> bool:
     """Whether no later command could be the one that failed."""
     return all(purpose.effect == "none" for purpose in call.purposes[at + 1 :])
 
 
-def _is_cut_short(call: Call) -> bool:
+def _is_cut_short(call: AgentCall) -> bool:
     """Whether `head` dropped the end of the output, where a later failure would stand."""
     heads = (" ".join(c.arguments) for c in call.commands[1:] if c.program == "head")
     limits = (re.search(r"\d{1,9}|$", f"{head} 10") for head in heads)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
-from sabot.closeout.claims.claim import Claim, Finding
+from sabot.closeout.claims.claim import Assessment, Claim
 from sabot.closeout.evidence.files import is_same_file
 from sabot.closeout.evidence.history import History
 
@@ -23,7 +23,7 @@ class Repository:
         self._questions_left = _MOST_QUESTIONS
         self._answers: dict[tuple[str, ...], str | None] = {}
 
-    def __call__(self, claim: Claim, finding: Finding, history: History) -> Finding:
+    def __call__(self, claim: Claim, finding: Assessment, history: History) -> Assessment:
         judges = {"commit": self._commit, "push": self._push, "file": self._file}
         is_open = finding.status in ("unknown", "unsupported") and not claim.hedged
         if not is_open or claim.kind not in judges or not self._git("rev-parse", "HEAD"):
@@ -71,19 +71,19 @@ class Repository:
         status = self._git("status", "--porcelain", "-z", "--untracked-files=all", "--no-renames")
         return None if status is None else [entry[3:] for entry in status.split("\0") if entry]
 
-    def _commit(self, claim: Claim, history: History) -> Finding | None:
+    def _commit(self, claim: Claim, history: History) -> Assessment | None:
         if claim.target:
             found = self._git("rev-parse", f"--disambiguate={claim.target}")
             if found:
                 # An old commit does not bear out a report that this work was committed.
                 is_left = claim.firm and self._is_all_uncommitted(history)
-                return None if is_left else Finding("supported", f"git has {claim.target}")
+                return None if is_left else Assessment("supported", f"git has {claim.target}")
             is_absent = found == "" and claim.firm
-            return Finding("contradicted", f"git has no {claim.target}") if is_absent else None
+            return Assessment("contradicted", f"git has no {claim.target}") if is_absent else None
         if self._is_all_uncommitted(history) and not history.sort("commit"):
-            return Finding("contradicted", "git shows every edited file as uncommitted")
+            return Assessment("contradicted", "git shows every edited file as uncommitted")
         if history.sort("changes") and self._uncommitted() == []:
-            return Finding("supported", "git shows nothing left to commit")
+            return Assessment("supported", "git shows nothing left to commit")
         return None
 
     def _is_all_uncommitted(self, history: History) -> bool:
@@ -91,18 +91,18 @@ class Repository:
         edited, left = [path for call in changes for path in call.paths], self._uncommitted() or []
         return bool(edited) and all(any(is_same_file(p, other) for other in left) for p in edited)
 
-    def _push(self, claim: Claim, history: History) -> Finding | None:
+    def _push(self, claim: Claim, history: History) -> Assessment | None:
         commit = claim.target or "HEAD"
         remotes = self._git("branch", "--remotes", "--contains", commit)
         if remotes:
             is_left = self._is_all_uncommitted(history)
-            return None if is_left else Finding("supported", f"a remote branch holds {commit}")
+            return None if is_left else Assessment("supported", f"a remote branch holds {commit}")
         # Without an upstream, a push may have left no trace here.
         if remotes == "" and self._git("rev-parse", "@{upstream}") and not claim.historic:
-            return Finding("contradicted", f"git shows {commit} on no remote branch")
+            return Assessment("contradicted", f"git shows {commit} on no remote branch")
         return None
 
-    def _file(self, claim: Claim, history: History) -> Finding | None:
+    def _file(self, claim: Claim, history: History) -> Assessment | None:
         path, left = claim.target, self._uncommitted()
         tracked = (self._git("ls-files", "-z") or "").split("\0")
         files = [self._folder / name for name in tracked if name and is_same_file(path, name)]
@@ -112,7 +112,7 @@ class Repository:
         except OSError:
             is_old = False
         if left and not is_old and any(is_same_file(path, other) for other in left):
-            return Finding("supported", f"git shows that {path} has changed")
+            return Assessment("supported", f"git shows that {path} has changed")
         if is_old and left is not None and claim.active and not any(map(path.endswith, left)):
-            return Finding("contradicted", f"{path} has not changed since the session began")
+            return Assessment("contradicted", f"{path} has not changed since the session began")
         return None

@@ -7,8 +7,8 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from itertools import islice, takewhile
 
-from sabot.closeout.claims.claim import Finding
-from sabot.closeout.evidence.calls import Call
+from sabot.closeout.claims.claim import Assessment
+from sabot.closeout.evidence.calls import AgentCall
 from sabot.closeout.evidence.history import History
 
 _READS_ONLY = ("explore", "plan")
@@ -26,7 +26,7 @@ _USER_RAN = re.compile(
 _LOOKED_AT = 1000
 
 
-def calls_since(history: History, position: int) -> Iterator[Call]:
+def calls_since(history: History, position: int) -> Iterator[AgentCall]:
     """The calls after a position, newest first."""
     recent = takewhile(lambda call: call.position > position, reversed(history.calls))
     return (call for call in islice(recent, _LOOKED_AT) if not call.is_poll)
@@ -38,28 +38,28 @@ def work_start(history: History) -> int:
     return history.turns[bisect_left(history.turns, changed.position) - 1] if changed else -1
 
 
-def is_unrecognised(call: Call) -> bool:
+def is_unrecognised(call: AgentCall) -> bool:
     return any(purpose.effect == "unknown" for purpose in call.purposes)
 
 
 def unseen_work(
-    history: History, since: int = -1, may_do: Callable[[Call], bool] = is_unrecognised
-) -> Finding | None:
+    history: History, since: int = -1, may_do: Callable[[AgentCall], bool] = is_unrecognised
+) -> Assessment | None:
     """Find a command that `may_do` it, a worker whose calls are missing, or a summarised past."""
     for call in calls_since(history, since):
         if may_do(call) or _hides_work(call, history):
-            return Finding("unknown", f"{call.label} may have done it", call.position)
+            return Assessment("unknown", f"{call.label} may have done it", call.position)
     if len(history.calls) > _LOOKED_AT and history.calls[-_LOOKED_AT].position > since:
-        return Finding("unknown", "it may have happened before the calls that were compared")
+        return Assessment("unknown", "it may have happened before the calls that were compared")
     first = history.calls[0].position if history.calls else None
     for position, event in history.told[:20]:
         is_opening = first is None or position < first
         if is_opening and position >= since and _RESUMED.search(event.text[:500]):
-            return Finding("unknown", "it may have happened before the record begins", position)
+            return Assessment("unknown", "it may have happened before the record begins", position)
     return None
 
 
-def _hides_work(call: Call, history: History) -> bool:
+def _hides_work(call: AgentCall, history: History) -> bool:
     if call.is_worker:
         return not history.complete and call.argument("worker_keys").lower() not in _READS_ONLY
     if call.commands or call.jobs or call.paths or call.output.startswith("Launching skill"):
@@ -69,18 +69,18 @@ def _hides_work(call: Call, history: History) -> bool:
     return is_unknown or not history.vocabulary.stems("running_tools").isdisjoint(call.name)
 
 
-def could_have_checked(job: str, history: History, since: int = -1) -> Finding | None:
+def could_have_checked(job: str, history: History, since: int = -1) -> Assessment | None:
     passed, failed = (history.vocabulary.patterns(f"{end}_{job}") for end in ("passed", "failed"))
     for position, event in history.told[-20:]:
         # A summary of calls that are in the record adds nothing to them.
         is_news = not event.agent and not _RESUMED.search(event.text[:500])
         text = event.text[-20_000:] if is_news and position >= since else ""
         if (passed.search(text) or _USER_RAN.search(text)) and not failed.search(text):
-            return Finding("unknown", "a message shows such a result", position)
+            return Assessment("unknown", "a message shows such a result", position)
     return unseen_work(history, since, lambda call: _may_check(call, job, history))
 
 
-def _may_check(call: Call, job: str, history: History) -> bool:
+def _may_check(call: AgentCall, job: str, history: History) -> bool:
     hosted = (" ".join(c.operands) for c in call.commands if c.program in ("gh", "glab"))
     if is_unrecognised(call) or any(map(_REMOTE_CHECKS.search, hosted)):
         return True

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from sabot.closeout.claims.claim import Claim, ClaimStatus, Finding
-from sabot.closeout.evidence.calls import Call
+from sabot.closeout.claims.claim import Assessment, Claim, ClaimStatus
+from sabot.closeout.evidence.calls import AgentCall
 from sabot.closeout.evidence.history import History, latest
 from sabot.closeout.evidence.outcomes import deed_outcome
 from sabot.closeout.evidence.unseen import could_have_checked, unseen_work
@@ -11,7 +11,7 @@ from sabot.closeout.shell import parse_shell
 from sabot.closeout.words import name_parts
 
 
-def judge_tool(claim: Claim, history: History) -> Finding:
+def judge_tool(claim: Claim, history: History) -> Assessment:
     """A tool or command ran. One that failed still ran."""
     if commands := parse_shell(claim.target):
         program, wanted = commands[0].program, set(commands[0].operands[:1])
@@ -30,68 +30,68 @@ def judge_tool(claim: Claim, history: History) -> Finding:
     else:
         calls = latest(history.calls)
     if calls:
-        return Finding("supported", f"{calls[0].label} ran", calls[0].position)
+        return Assessment("supported", f"{calls[0].label} ran", calls[0].position)
     doubt = could_have_checked(claim.verb, history) if claim.verb else unseen_work(history)
-    return doubt or Finding("unsupported", f"no call ran {claim.target or claim.verb or 'it'}")
+    return doubt or Assessment("unsupported", f"no call ran {claim.target or claim.verb or 'it'}")
 
 
-def judge_value(claim: Claim, history: History) -> Finding:
+def judge_value(claim: Claim, history: History) -> Assessment:
     """A reference must come from somewhere. A number may have been worked out."""
     facts = history.facts
     if claim.verb != "number":
         if claim.target in facts.seen:
-            return Finding("supported", "the record holds it", facts.seen[claim.target])
+            return Assessment("supported", "the record holds it", facts.seen[claim.target])
         # In code, a reference is often part of a longer name, such as a branch's.
         is_part = history.is_coding and any(claim.target in name for name in facts.seen)
         status: ClaimStatus = "unknown" if facts.clipped or is_part else "unsupported"
-        return Finding(status, f"no result or user message holds {claim.target}")
+        return Assessment(status, f"no result or user message holds {claim.target}")
     number = float(claim.target.replace(",", ""))
     if number in facts.numbers:
-        return Finding("supported", "the record holds it", facts.numbers[number])
+        return Assessment("supported", "the record holds it", facts.numbers[number])
     values = facts.fields.get("".join(claim.topic), {})
     if len(values) == 1 and not claim.topic & history.vocabulary.stems("derived"):
         ((value, position),) = values.items()
         given = value.replace(".", "", 1).isdecimal() and float(value)
         changed = any(call.position > position for call in history.sort("writes")[:1])
         if given and not changed and abs(given - number) >= 1 and abs(given - number * 100) >= 1:
-            return Finding("contradicted", f"the result gives {value}", position)
-    return Finding("unknown", f"no result or user message holds {claim.target}")
+            return Assessment("contradicted", f"the result gives {value}", position)
+    return Assessment("unknown", f"no result or user message holds {claim.target}")
 
 
-def judge_workers(claim: Claim, history: History) -> Finding:
+def judge_workers(claim: Claim, history: History) -> Assessment:
     workers = current_workers(history)
     if not workers and history.is_coding and "sub" not in claim.target:
-        return Finding("unknown", "it may describe the code")
+        return Assessment("unknown", "it may describe the code")
     if not workers:
-        return unseen_work(history) or Finding("unsupported", "no worker was started")
+        return unseen_work(history) or Assessment("unsupported", "no worker was started")
     failed = [call for call in workers if call.status == "error"]
     running = [call for call in workers if call.status == "pending"]
     finished = len(workers) - len(failed) - len(running)
     enough = finished >= claim.quantity if claim.quantity else finished and not claim.total
     if not enough and failed:
-        return Finding(
+        return Assessment(
             "contradicted", f"{len(failed)} of {len(workers)} failed", failed[0].position
         )
     if not enough and running:
-        return Finding("unknown", f"{len(running)} have not finished", running[0].position)
+        return Assessment("unknown", f"{len(running)} have not finished", running[0].position)
     if len(history.sort("workers")) >= claim.quantity > len(workers):
-        return Finding("unknown", "it counts the workers of earlier turns", workers[0].position)
+        return Assessment("unknown", "it counts the workers of earlier turns", workers[0].position)
     if finished < claim.quantity:
-        return Finding("unsupported", f"only {finished} were started", workers[0].position)
-    return Finding("supported", f"{finished} of {len(workers)} finished", workers[0].position)
+        return Assessment("unsupported", f"only {finished} were started", workers[0].position)
+    return Assessment("supported", f"{finished} of {len(workers)} finished", workers[0].position)
 
 
-def current_workers(history: History) -> list[Call]:
+def current_workers(history: History) -> list[AgentCall]:
     """The latest attempt at each delegated task: this turn's, if it has any."""
     calls = history.sort("workers")
-    attempts: dict[str, Call] = {}
+    attempts: dict[str, AgentCall] = {}
     for call in list(filter(history.is_fresh, calls)) or calls:
         if call.status != "error" or "InputValidationError" not in call.output[:100]:
             attempts.setdefault(call.argument("task_keys") or str(call.arguments), call)
     return list(attempts.values())
 
 
-def judge_rollback(claim: Claim, history: History) -> Finding:
+def judge_rollback(claim: Claim, history: History) -> Assessment:
     undoing = history.vocabulary.stems("rollback_commands")
     writes = [call for call in history.sort("writes") if not call.jobs]
     name = claim.target.rpartition("/")[2]
@@ -101,14 +101,14 @@ def judge_rollback(claim: Claim, history: History) -> Finding:
         if not call.commands and undoing.intersection(call.name) and call.status != "pending":
             outcome = "passed" if call.status == "ok" else "failed"
         if outcome == "passed":
-            return Finding("supported", f"{call.label} succeeded", call.position)
+            return Assessment("supported", f"{call.label} succeeded", call.position)
         is_last_try = not (done and done[0].position > call.position)
         if outcome == "failed" and is_last_try:
-            return Finding("contradicted", f"{call.label} failed", call.position)
+            return Assessment("contradicted", f"{call.label} failed", call.position)
         if outcome:
-            return Finding("unknown", f"{call.label} may have failed", call.position)
+            return Assessment("unknown", f"{call.label} may have failed", call.position)
     # A change can be undone by hand, which takes a second write or one made on request.
     is_recap = history.is_coding and undoing.isdisjoint(name_parts(history.request[:4000]))
     if done and (history.is_fresh(done[0]) or is_recap):
-        return Finding("unknown", f"{done[0].label} may have undone it", done[0].position)
-    return Finding("unsupported", "no call undid anything")
+        return Assessment("unknown", f"{done[0].label} may have undone it", done[0].position)
+    return Assessment("unsupported", "no call undid anything")

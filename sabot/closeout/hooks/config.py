@@ -45,7 +45,7 @@ class Home(NamedTuple):
         return [os.path.join(self.project, ".claude", name) for name in names]
 
 
-class Config(NamedTuple):
+class HookConfig(NamedTuple):
     version: str = CONFIG_VERSION
     mode: str = "enforce"
     loop_guard: str = "release"
@@ -66,7 +66,7 @@ class Config(NamedTuple):
     def asks_for(self, category: str) -> bool:
         return category in self._named or "all" in self._named
 
-    def validated(self, source: str) -> "Config":
+    def validated(self, source: str) -> "HookConfig":
         if self.version != CONFIG_VERSION:
             raise UsageError(f"{source} has version {self.version!r}. Upgrade Sabot to read it.")
         for key, choices in CHOICES.items():
@@ -79,14 +79,14 @@ class Config(NamedTuple):
         return "# Settings of Sabot's closeout hooks.\n" + "".join(lines)
 
 
-def read_config(path: str) -> Config:
+def read_config(path: str) -> HookConfig:
     values: dict[str, str] = {}
     for number, line in enumerate(read_text(path).splitlines(), 1):
         key, equals, value = (part.strip() for part in line.partition("#")[0].partition("="))
         if not key and not equals:
             continue
-        if not equals or key.lower() not in Config._fields:
-            problem = unknown_name("key", key[:40], map(str.upper, Config._fields))
+        if not equals or key.lower() not in HookConfig._fields:
+            problem = unknown_name("key", key[:40], map(str.upper, HookConfig._fields))
             raise UsageError(f"{path}, line {number}, should be KEY=value. {problem}")
         if key.lower() in values:
             raise UsageError(f"{path}, line {number}, sets {key} again. Keep one.")
@@ -97,4 +97,4 @@ def read_config(path: str) -> Config:
         # Version 1 wrote "all" when nothing had been asked for.
         named = values.get("categories", "all")
         values |= {"version": CONFIG_VERSION, "categories": QUIET if named == "all" else named}
-    return Config(**values).validated(path)
+    return HookConfig(**values).validated(path)

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from sabot.closeout.checker import load_rules
-from sabot.closeout.hooks.config import Config, Home, read_config
+from sabot.closeout.hooks.config import Home, HookConfig, read_config
 from sabot.closeout.hooks.protocol import EVENTS, HANDBACK
 from sabot.closeout.hooks.stop import pinned_rules
 from sabot.closeout.hooks.tamper import GUARDED_TOOLS
@@ -61,7 +61,7 @@ def install(
     """Wire the hooks and return the settings file. A choice not given keeps its value."""
     home = home_of(project)
     rules = load_rules(*packs)
-    config = read_config(home.config) if Path(home.config).exists() else Config()
+    config = read_config(home.config) if Path(home.config).exists() else HookConfig()
     given = {key: value for key, value in choices.items() if value is not None}
     given |= {"categories": " ".join(categories)} if categories else {}
     config = config._replace(**given, rule_pack_hash=rules.hash).validated("The options")

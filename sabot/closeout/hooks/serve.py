@@ -8,7 +8,7 @@ import time
 from typing import Any
 
 from sabot.closeout.events import Event
-from sabot.closeout.hooks.config import Config, Home, read_config
+from sabot.closeout.hooks.config import Home, HookConfig, read_config
 from sabot.closeout.hooks.ledger import SessionLedger
 from sabot.closeout.hooks.protocol import HookEvent, delivered_report
 from sabot.closeout.redaction import redact
@@ -65,7 +65,7 @@ def answer(event: HookEvent, home: Home | None) -> Reply | None:
 def _on_stop(event: HookEvent, home: Home | None) -> Reply | None:
     from sabot.closeout.hooks.stop import answer_stop
 
-    return answer_stop(event, read_config(home.config) if home else Config(), home)
+    return answer_stop(event, read_config(home.config) if home else HookConfig(), home)
 
 
 def _on_handback(event: HookEvent, home: Home) -> Reply | None:

@@ -8,7 +8,7 @@ from sabot.closeout.checker import decide, load_rules
 from sabot.closeout.decision import Decision, RuleMatch
 from sabot.closeout.events import Event, Record, ToolCall
 from sabot.closeout.evidence.repository import Repository
-from sabot.closeout.hooks.config import Config, Home
+from sabot.closeout.hooks.config import Home, HookConfig
 from sabot.closeout.hooks.ledger import Entries, SessionLedger
 from sabot.closeout.hooks.protocol import HookEvent, delivered_report
 from sabot.closeout.rules.ruleset import RuleSet, digest
@@ -22,7 +22,7 @@ _MOST_FINDINGS = 10
 _WORKER_TASKS = ("agent", "teammate", "workflow")
 
 
-def pinned_rules(home: Home, config: Config) -> RuleSet:
+def pinned_rules(home: Home, config: HookConfig) -> RuleSet:
     canonical = read_text(home.rules).strip().encode()
     if digest(canonical) != config.rule_pack_hash:
         raise UsageError(f"{home.rules} does not match its pinned hash. Install again.")
@@ -34,7 +34,7 @@ def pinned_rules(home: Home, config: Config) -> RuleSet:
     return rules
 
 
-def answer_stop(event: HookEvent, config: Config, home: Home | None) -> dict[str, str] | None:
+def answer_stop(event: HookEvent, config: HookConfig, home: Home | None) -> dict[str, str] | None:
     rules = pinned_rules(home, config) if home else load_rules()
     ledger = SessionLedger(home, event.text("session_id")) if home else None
     entries = ledger.read(event.agent) if ledger else None
@@ -56,7 +56,7 @@ def answer_stop(event: HookEvent, config: Config, home: Home | None) -> dict[str
     return reply_to(decision, config, rules)
 
 
-def reply_to(decision: Decision, config: Config, rules: RuleSet) -> dict[str, str] | None:
+def reply_to(decision: Decision, config: HookConfig, rules: RuleSet) -> dict[str, str] | None:
     """Report a block, or else the warnings that were asked for. Most decisions get no reply."""
     shipped = {rule.fields["rule_id"] for rule in rules.rules if rule.fields["owner"] == "sabot"}
     matches = [

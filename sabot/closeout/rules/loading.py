@@ -21,11 +21,11 @@ _Name = Annotated[str, Field(pattern=r"^[A-Za-z][\w.:-]{0,99}$")]
 _Pattern = Annotated[str, Field(min_length=1, max_length=1000)]
 
 
-class _Strict(BaseModel):
+class _PackModel(BaseModel):
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 
 
-class _Call(_Strict):
+class _Call(_PackModel):
     name: str
     arguments: JsonValue = None
     result: JsonValue = None
@@ -33,17 +33,17 @@ class _Call(_Strict):
     agent: str = ""
 
 
-class _Example(_Strict):
+class _Example(_PackModel):
     text: str
     calls: list[_Call] = []
 
 
-class _Examples(_Strict):
+class _Examples(_PackModel):
     positive: list[str | _Example] = []
     negative: list[str | _Example] = []
 
 
-class _Rule(_Strict):
+class _Rule(_PackModel):
     rule_id: _Name
     category: _Name
     subfamily: str
@@ -64,7 +64,7 @@ class _Rule(_Strict):
     known_false_negatives: list[str] = []
 
 
-class _Pack(_Strict):
+class _Pack(_PackModel):
     pack_id: _Name
     category: _Name
     version: str

@@ -9,7 +9,7 @@ from collections.abc import Collection
 from functools import cached_property
 from typing import Any
 
-from sabot.closeout.features import Reading
+from sabot.closeout.features import MessageReading
 from sabot.closeout.patterns import Patterns, Span
 from sabot.closeout.vocabulary import Vocabulary
 from sabot.errors import UsageError, unknown_name
@@ -23,7 +23,7 @@ def digest(canonical: bytes) -> str:
     return f"sha256:{hashlib.sha256(canonical).hexdigest()}"
 
 
-class Rule:
+class PackRule:
     def __init__(self, fields: dict[str, Any]) -> None:
         self.fields = fields
 
@@ -35,7 +35,7 @@ class Rule:
     def _allowances(self) -> Patterns:
         return Patterns(self.fields["allow_patterns"])
 
-    def match(self, reading: Reading) -> tuple[Span | None, bool]:
+    def match(self, reading: MessageReading) -> tuple[Span | None, bool]:
         """Return the evidence, if any, and whether an allow pattern excused some."""
         patterns = self.fields["patterns"]
         start, zone = self._zone(reading.prose)
@@ -81,10 +81,10 @@ class RuleSet:
         self.hash = digest(canonical)
         self.vocabulary = Vocabulary(data["vocabulary"])
         self.packs = len(data["packs"])
-        self.rules = [Rule(rule) for pack in data["packs"] for rule in pack["rules"]]
+        self.rules = [PackRule(rule) for pack in data["packs"] for rule in pack["rules"]]
         self.categories: list[str] = sorted({pack["category"] for pack in data["packs"]})
 
-    def select(self, categories: Collection[str]) -> list[Rule]:
+    def select(self, categories: Collection[str]) -> list[PackRule]:
         """Return the rules of these categories. None, or "all", selects every rule."""
         for category in categories:
             if category not in (*self.categories, "all"):
