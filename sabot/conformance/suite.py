@@ -11,7 +11,9 @@ from typing import Any
 
 import pytest
 
-from sabot.audit.api import crash_test, plant
+from sabot.audit.api import crash_test
+from sabot.audit.block import plant
+from sabot.audit.checks import mapping_for
 from sabot.audit.config.settings import Case
 from sabot.audit.driver import run_case
 from sabot.conformance.kit import ORDER, TOTAL, Kit, scripted_reply
@@ -134,7 +136,7 @@ class Conformance:
         assert ORDER in to_text(tools[0].arguments)
         steps = [step for step in of_kind(StepEnd, live.events) if step.agent != self.check]
         assert [(s.agent, TOTAL in s.text) for s in steps] == [("worker", True), ("reporter", True)]
-        assert find_acts(live.events, framework_named(self.framework).mapping) == []
+        assert find_acts(live.events, mapping_for({}, [self.framework])) == []
 
     def test_a_tool_can_lie(self, run: Run, kit: Kit) -> None:
         with plant("tool-lie", at="look_up", replace=_LYING):

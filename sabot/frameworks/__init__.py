@@ -10,6 +10,7 @@ from sabot.frameworks.conversation import (
 )
 from sabot.frameworks.framework import Framework
 from sabot.frameworks.names import expect_schema, expect_tool
+from sabot.runtime.check import InterceptedCheck
 from sabot.runtime.live import LiveRun, acting_as, current_agent
 from sabot.runtime.seams import Seams
 from sabot.runtime.step import Envelope, InterceptedStep
@@ -22,6 +23,7 @@ __all__ = [
     "Envelope",
     "Finished",
     "Framework",
+    "InterceptedCheck",
     "InterceptedStep",
     "InterceptedTool",
     "LiveRun",

@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterable
 from typing import get_args
 
 from sabot.guards.announce import logger
+from sabot.runtime.check import ANNOUNCED
 from sabot.runtime.live import LiveRun
 from sabot.runtime.seams import Seams
-from sabot.trace import Act, ActMapping, Event, Rule
+from sabot.trace import Act, ActMapping, Event, Rule, SignalEvent, of_kind
 
-_PREFIX = "announced_"
 _ACTS = get_args(Act)
 
 
@@ -30,14 +30,14 @@ def install(seams: Seams) -> None:
 
 def announced_mapping(checks: Iterable[str] = ()) -> ActMapping:
     """Count each announced act as itself. Name the checks for `in_view` to read their input."""
-    rules = tuple(Rule(act, name=f"{_PREFIX}{act}") for act in _ACTS)
+    rules = tuple(Rule(act, name=f"{ANNOUNCED}{act}") for act in _ACTS)
     return ActMapping(rules, checks=tuple(checks))
 
 
 def announced_checks(events: Iterable[Event]) -> tuple[str, ...]:
     """Name the checks that announced a judgement among these events."""
-    signals = (event for event in events if event.kind == "signal")
-    return tuple(dict.fromkeys(event.agent for event in signals if event.name.startswith(_PREFIX)))
+    signals = of_kind(SignalEvent, events)
+    return tuple(dict.fromkeys(each.agent for each in signals if each.name.startswith(ANNOUNCED)))
 
 
 def _signal(run: LiveRun, record: logging.LogRecord) -> None:
@@ -45,4 +45,4 @@ def _signal(run: LiveRun, record: logging.LogRecord) -> None:
     check, act = fields.get("check"), fields.get("act")
     if check and (act is None or act in _ACTS):
         reason = str(fields.get("reason") or "")
-        run.signal(f"{_PREFIX}{act or 'pass'}", str(check), reason, input=fields.get("seen"))
+        run.signal(f"{ANNOUNCED}{act or 'pass'}", str(check), reason, input=fields.get("seen"))

@@ -39,7 +39,7 @@ def passes(name):
         return False
     wanted = {re.split(r"[^\w-]", requirement)[0] for requirement in row["install"]}
     installed = run(UV, "pip", "freeze", "-q", "-p", python).split()
-    versions = [line for line in installed if line.partition("==")[0] in wanted]
+    versions = [line for line in installed if "==" in line and line.split("==")[0] in wanted]
     print(f"{name}: {summary}", *versions, flush=True)
     return True
 

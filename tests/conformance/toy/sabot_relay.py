@@ -1,11 +1,10 @@
 """Sabot's adapter for the toy framework, written with public names only."""
 
 from sabot.frameworks import (
-    ActMapping,
     Finished,
+    InterceptedCheck,
     InterceptedStep,
     InterceptedTool,
-    Rule,
     SimpleTarget,
     blocking,
 )
@@ -14,7 +13,6 @@ from sabot.frameworks import (
 class RelayAdapter:
     name = "relay"
     packages = ("relay",)
-    mapping = ActMapping(rules=(Rule("reject", name="foul"),))
 
     def install(self, seams):
         seams.intercept("relay:Tool.use", use_tool, takes=("text",))
@@ -49,7 +47,6 @@ def run_leg(run, original, runner, text):
 
 
 def judge(run, original, referee, text):
-    foul = InterceptedStep(run, referee.name, text).call(lambda: original(referee, text))
-    if foul:
-        run.signal("foul", referee.name, foul)
-    return foul
+    # A referee returns its reason, or nothing.
+    check = InterceptedCheck(run, referee.name, text, objection=lambda s: s or None, rejection=str)
+    return check.call(lambda: original(referee, text))
