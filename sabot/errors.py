@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import errno
 from collections.abc import Iterable
+
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class SabotError(Exception):
@@ -25,6 +28,18 @@ class MismatchError(SabotError):
     """The work was done, and did not give the result that it must."""
 
     exit_code = 1
+
+
+def full_disk(error: BaseException | None) -> IncompleteError | None:
+    """Build the error for a full disk, if that is what caused this one."""
+    while error and not isinstance(error, OSError):
+        error = error.__cause__
+    if not isinstance(error, OSError) or error.errno not in _NO_ROOM:
+        return None
+    return IncompleteError(
+        f"Cannot write {error.filename or 'a file'}: {error.strerror}. "
+        "Make room, then run the same command to resume."
+    )
 
 
 def unknown_name(what: str, name: object, valid: Iterable[object]) -> UsageError:

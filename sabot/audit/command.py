@@ -2,15 +2,17 @@
 
 import json
 import sys
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from sabot.audit import gates
 from sabot.audit.config.settings import OVERALL, Config
+from sabot.audit.forecast import forecast
 from sabot.audit.run import Audit, Options
 from sabot.audit.runner import Runner
-from sabot.errors import UsageError
+from sabot.errors import IncompleteError, UsageError
 from sabot.files import write_atomically
+from sabot.models.prices import read_prices
 from sabot.report import presentation
 from sabot.report.findings import Findings
 from sabot.report.html import REPORT_FILE, write_html
@@ -19,6 +21,7 @@ from sabot.report.outcome import got_through
 from sabot.report.words import folder_name
 from sabot.scoring.publish import write_scoreboard
 from sabot.scoring.render import printable
+from sabot.scoring.table import count
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,6 +30,7 @@ class Outputs:
     full: bool = False
     junit: Path | None = None
     markdown: Path | None = None
+    dry_run: bool = False
     accept: bool = False
     """Whether to write the escapes into the file of known ones."""
 
@@ -55,8 +59,13 @@ def run_test(
     known = None
     if config.known_escapes and (config.known_escapes.exists() or not outputs.accept):
         known = gates.read_known_escapes(config.known_escapes)
+    # A gate is about every cell, unless the user has chosen a cap.
+    options = replace(options, always=known or (), capped=not (floors or config.known_escapes))
     if misses:
         options = replace(options, only=misses_in(config), out=config.folder / "misses")
+    if outputs.dry_run:
+        _dry_run(config, options, runner, as_json=outputs.as_json)
+        return True
     if misses and not options.only:
         _say("The last test had no miss, so there is nothing to run again. This is that test:")
         findings = Findings(config.folder)
@@ -64,6 +73,8 @@ def run_test(
         audit = Audit(config, options, runner)
         audit.run()
         runner.progress.close()
+        if audit.resumed:
+            _say(f"Resumed an unfinished test, and kept {count(audit.resumed, 'run')}.")
         findings = Findings(audit.out)
     _publish(findings, outputs, runner.model_calls)
     findings.require_score()
@@ -75,7 +86,28 @@ def run_test(
         failures += gates.new_escapes(findings, known)
     for failure in failures:
         _say(f"Gate failed. {failure}")
+    if left_out := len(findings.audit.left_out):
+        gated = ", and no gate speaks for them" if floors or config.known_escapes else ""
+        _say(f"The cap left out {count(left_out, 'cell')}{gated}. `--max-cells all` runs them.")
     return not failures
+
+
+def _dry_run(config: Config, options: Options, runner: Runner, *, as_json: bool) -> None:
+    if options.only is not None and not options.only:
+        raise UsageError("The last test had no miss, so there is nothing to run again.")
+    # In a folder of its own, so that the last test stays whole.
+    plan = Audit(config, replace(options, out=config.folder / "dry-run"), runner).plan()
+    runner.progress.close()
+    for name, baseline in plan.baselines.items():
+        if not baseline.record.passed:
+            cause = baseline.record.error or "its result did not pass"
+            raise IncompleteError(f"The baseline of {name} failed, so it has no cells: {cause}")
+    expected = forecast(plan, read_prices(config.prices) if config.prices else {})
+    if as_json:
+        print(json.dumps(asdict(expected) | {"model_calls": runner.model_calls}))
+    else:
+        print("\n".join(map(printable, expected.lines())))
+    _say(f"Only the clean runs were made, with {count(runner.model_calls['live'], 'live call')}.")
 
 
 def _publish(findings: Findings, outputs: Outputs, calls: dict[str, int]) -> None:

@@ -62,11 +62,13 @@ def found_in(baselines: Sequence[Baseline]) -> Parts:
     steps = list(dict.fromkeys(event.agent for event in of_kind(StepStart, events)))
     named = [step for step in steps if matches(step, patterns(config.checks))]
     tools = [event.name for event in of_kind(ToolEvent, events) if not event.routes_only]
+    # After an outage, naming these would invite the user to repeat their writes.
+    scored = [baseline for baseline in baselines if baseline.record.ending != "run_error"]
     return Parts(
         steps=tuple(step for step in steps if step not in named),
         tools={tool: effect_of(tool, config) for tool in tools},
         checks=tuple(dict.fromkeys([*named, *native_checks(events)])),
-        from_record=tuple(sorted({t for each in baselines for t in each.survey.from_record})),
+        from_record=tuple(sorted({tool for each in scored for tool in each.survey.from_record})),
     )
 
 

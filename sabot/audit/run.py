@@ -8,12 +8,13 @@ traces/      each baseline again, answered from that record as its cells are, an
 """
 
 import hashlib
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from filelock import FileLock
 
+from sabot.audit import cap, resume
 from sabot.audit.config.cases import cases_of
 from sabot.audit.config.settings import Config
 from sabot.audit.manifest import (
@@ -43,6 +44,10 @@ class Options:
     """Where the runs go, if not into the config's folder. Writes and calls are recorded there."""
     only: Collection[str] | None = None
     """The ids of the cells to make."""
+    always: Collection[str] = ()
+    """The ids of cells that no cap leaves out."""
+    capped: bool = False
+    """Whether the default cap holds, if the config sets none."""
     fresh: bool = False
     rerun_writes: bool = False
 
@@ -53,10 +58,20 @@ class Options:
         return cls(out=config.folder / "cells" / name, only=cells)
 
 
+@dataclass(frozen=True)
+class AuditPlan:
+    manifest: Manifest
+    groups: list[Group]
+    baselines: dict[str, Baseline]
+    """Each case's first baseline, whether or not it passed."""
+
+
 class Audit:
     def __init__(self, config: Config, options: Options, runner: Runner) -> None:
         self.config = config
         self.out = options.out or config.folder
+        self.resumed = 0
+        """The runs that it kept from an unfinished test."""
         self._runner = runner
         self._options = options
         self._cases = cases_of(config)
@@ -69,7 +84,25 @@ class Audit:
             self._cases = {name: case for name, case in self._cases.items() if name in wanted}
 
     def run(self) -> None:
-        """Make every run anew, since code and data may have changed. Model calls are replayed."""
+        """Make every run anew, unless the last test is unfinished and nothing has changed."""
+        folder, plan = RunFolder(self.out), self.plan()
+        manifest, groups = plan.manifest, plan.groups
+        passed = {name: b for name, b in plan.baselines.items() if b.record.passed}
+        anew = self._options.fresh or self._options.rerun_writes
+        if kept := set() if anew else resume.runs_to_keep(folder, manifest, groups, passed):
+            self.resumed = len(kept)
+            store.keep_only(folder, kept)
+        else:
+            store.clear(folder)
+        store.write_plan(folder, manifest, groups)
+        for name in plan.baselines.keys() - passed.keys():
+            failed = plan.baselines[name].record
+            store.write_run(folder, failed.id, encode_run(failed.to_json()))
+        self._runner.run(manifest, groups, self.subject(self.out), "Faults")
+        name_late_checks(folder)
+
+    def plan(self) -> AuditPlan:
+        """Make the first baselines, and plan the cells from them."""
         folder = RunFolder(self.out)
         if folder.manifest_path.exists() and folder.manifest().wave is not None:
             raise UsageError(f"{self.out} holds a wave. Choose another folder with --out.")
@@ -78,19 +111,16 @@ class Audit:
             self._runner.hold(self.config.folder)
         if self._options.fresh:
             store.remove_if_own(recording_of(self.config))
+        # Before the runs, so that an edit made during them counts as a change.
+        fingerprints = resume.fingerprints(self.config, self._cases)
         baselines = self.first_baselines()
         passed = {name: b for name, b in baselines.items() if b.record.passed}
         if len(passed) == len(baselines) and self._options.only is None:
             discovery.refuse_unknown_names(self.config, list(passed.values()))
         discovery.refuse_unseen_writes(self.config, list(passed.values()))
         manifest, groups = self._plan(baselines, passed)
-        store.clear(folder)
-        store.write_plan(folder, *store.merge_plan(folder, manifest, groups))
-        for name in baselines.keys() - passed.keys():
-            failed = baselines[name].record
-            store.write_run(folder, failed.id, encode_run(failed.to_json()))
-        self._runner.run(manifest, groups, self.subject(self.out), "Faults")
-        name_late_checks(folder)
+        manifest = replace(manifest, groups=tuple(baselines), fingerprints=fingerprints)
+        return AuditPlan(manifest, groups, baselines)
 
     def first_baselines(self) -> dict[str, Baseline]:
         folder = RunFolder(self.out / "first")
@@ -145,12 +175,22 @@ class Audit:
             if cell_id not in planned and cell_id.rpartition("/")[0] in passed:
                 hint = str(unknown_name("cell", cell_id, planned)).partition(" Choose")[0]
                 gaps.add(cell_id, hint)
-        chosen = planned.keys() if only is None else set(only)
+        chosen = planned.keys() & (self._within_cap([*groups.values()]) if only is None else only)
+        wanted = [cell for cell in planned.values() if only is None or cell.id in chosen]
         manifest = manifest_of(every, self._cases.values(), self._operators)
         details = replace(
-            manifest.audit_details, not_reached=gaps.listed(), partial=only is not None
+            manifest.audit_details,
+            not_reached=(*cap.gaps_left(wanted, chosen), *gaps.listed()),
+            partial=only is not None,
+            left_out=tuple(cell.id for cell in wanted if cell.id not in chosen),
         )
         return replace(manifest, details=details), [
             replace(group, cells=tuple(cell for cell in group.cells if cell.id in chosen))
             for group in groups.values()
         ]
+
+    def _within_cap(self, groups: Sequence[Group]) -> set[str]:
+        most = self.config.max_cells or (cap.default_cap(groups) if self._options.capped else "all")
+        if most == "all":
+            return {cell.id for group in groups for cell in group.cells}
+        return cap.choose_cells(groups, most) | set(self._options.always)

@@ -4,7 +4,7 @@ import io
 import sys
 from collections.abc import Sequence
 
-from sabot.errors import SabotError
+from sabot.errors import SabotError, full_disk
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -12,7 +12,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.stdout.reconfigure(errors="backslashreplace")  # A model's text outruns any code page.
     try:
         _run(list(sys.argv[1:] if arguments is None else arguments))
-    except SabotError as error:
+    except (SabotError, OSError) as raised:
+        error = full_disk(raised) or raised
+        if not isinstance(error, SabotError):
+            raise
         print(f"sabot: {error}", file=sys.stderr)
         sys.exit(error.exit_code)
 

@@ -65,6 +65,12 @@ def test(
     max_cost: Annotated[float | None, Option(help="Stop at this many US dollars.")] = None,
     prices: Annotated[Path | None, Option(help="A file of prices per model.")] = None,
     max_calls: Annotated[int | None, Option(help="Stop at this many live model calls.")] = None,
+    max_cells: Annotated[
+        str | None, Option(metavar="N|all", help="The most cells to run. Default: about 200.")
+    ] = None,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Make only the clean runs, and give cells, calls and cost.")
+    ] = False,
     show_output: Annotated[
         bool, Option("--show-output", help="Show what the pipeline prints.")
     ] = False,
@@ -101,9 +107,12 @@ def test(
         max_cost=max_cost,
         prices=prices,
         max_calls=max_calls,
+        max_cells=max_cells,
     )
     options = Options(fresh=fresh, rerun_writes=rerun_writes)
-    outputs = Outputs(as_json=as_json, full=full, junit=junit, markdown=markdown, accept=accept)
+    outputs = Outputs(
+        as_json=as_json, full=full, junit=junit, markdown=markdown, accept=accept, dry_run=dry_run
+    )
     with Runner(progress=True, show_output=show_output) as runner:
         passed = run_test(settings, options, outputs, runner, misses=misses)
     if not passed:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -125,8 +125,8 @@ def clear(folder: RunFolder) -> None:
             f"{folder.manifest_path} is not Sabot's, so --fresh will not replace it. "
             "Choose another folder with --out."
         )
-    for name in (*FILES, REPORT_FILE) if folder.manifest_path.exists() else ():
-        (folder.path / name).unlink(missing_ok=True)  # An old score must not outlive its traces.
+    if folder.manifest_path.exists():
+        _remove_scores(folder)
     traces, values = folder.path / "traces", folder.path / "values"
     files = [*_own_files(traces), *_own_files(values), *filter(_is_own, folder.path.glob("*.json"))]
     # Records go before the plans that vouch for them, in case this is interrupted.
@@ -135,6 +135,15 @@ def clear(folder: RunFolder) -> None:
     for parent in {parent for path in files for parent in path.parents if traces in parent.parents}:
         _remove_if_empty(parent, traces)
     _remove_if_empty(values, folder.path)
+
+
+def keep_only(folder: RunFolder, run_ids: Collection[str]) -> None:
+    """Delete every other run. The groups' plans stay, until `write_plan` replaces them."""
+    groups = {f"{run_id.rpartition('/')[0]}/group" for run_id in run_ids}
+    for name, run_id in list(folder.stored()):
+        if run_id not in run_ids and run_id not in groups:
+            remove_if_own(Path(name))
+    _remove_scores(folder)
 
 
 def remove_if_own(path: Path) -> None:
@@ -147,6 +156,12 @@ def remove_partial_files(folder: RunFolder) -> None:
     for place in ("", "values/", "traces/**/"):
         for path in list(folder.path.glob(place + _PARTIAL_FILES)):
             path.unlink()
+
+
+def _remove_scores(folder: RunFolder) -> None:
+    """An old score must not outlive its traces."""
+    for name in (*FILES, REPORT_FILE):
+        (folder.path / name).unlink(missing_ok=True)
 
 
 def _changes(stored: Manifest, planned: Manifest) -> list[str]:
@@ -167,7 +182,7 @@ def _merge_group(folder: RunFolder, group: Group) -> Group:
     stored = folder.group(group.id)
     cells = {cell.id: cell for cell in stored.cells}
     for cell in group.cells:
-        if cell.id in cells and _as_stored(cells[cell.id].fault) != _as_stored(cell.fault):
+        if cell.id in cells and as_stored(cells[cell.id].fault) != as_stored(cell.fault):
             raise UsageError(
                 f"Cannot resume {folder.path}, because the fault of {cell.id} has changed. "
                 + _REMEDY
@@ -181,7 +196,7 @@ def _merge_group(folder: RunFolder, group: Group) -> Group:
     )
 
 
-def _as_stored(fault: Fault) -> object:
+def as_stored(fault: Fault) -> object:
     return orjson.loads(encode(fault.to_json()))
 
 

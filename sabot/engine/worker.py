@@ -30,7 +30,7 @@ from sabot.engine.messages import (
 )
 from sabot.engine.parsing import serialise_parsing
 from sabot.engine.subject import Subject, may_detach
-from sabot.errors import IncompleteError, SabotError, UsageError
+from sabot.errors import IncompleteError, SabotError, UsageError, full_disk
 from sabot.frameworks.attach import storage_environment
 from sabot.models.gateway import Claim, Failure, Permit, Reply, Stop, Wait
 from sabot.models.seam import bind
@@ -170,7 +170,7 @@ class _Worker:
 
 
 def _failure(error: BaseException, doing: str) -> Failed:
-    mask = Secrets().mask
+    mask, error = Secrets().mask, full_disk(error) or error
     if not isinstance(error, SabotError):
         trace = "".join(traceback.format_exception(error, limit=-4))
         return Failed(UsageError(mask(f"{doing} failed. {describe_error(error)}\n\n{trace}")))

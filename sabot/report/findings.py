@@ -143,7 +143,9 @@ class Findings:
         first = RunFolder(self.folder / "first").run(record.id)
         cause = record.error or f"its result did not pass: {to_text(record.result)!r:.200}"
         remedy = "Faults say nothing until a clean run passes."
-        if record.ending == "timed_out":
+        if record.ending == "run_error":
+            remedy = "That is no fault of the pipeline. Run the same command again."
+        elif record.ending == "timed_out":
             remedy = "If it is slow and not stuck, raise --time-limit."
         elif first and first.passed:
             cause = (

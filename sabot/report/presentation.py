@@ -70,6 +70,7 @@ def document(findings: Findings) -> Json:
         "warnings": list(_warnings(findings)),
         "found": asdict(findings.audit.found),
         "not_reached": findings.not_reached,
+        "left_out": list(findings.audit.left_out),
         "escapes": [cell.id for cell in findings.escapes],
         "folder": str(findings.folder),
     }

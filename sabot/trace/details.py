@@ -86,6 +86,8 @@ class AuditDetails:
     """Each operator's name, by its id."""
     partial: bool = False
     """Whether only some of the cells were asked for."""
+    left_out: tuple[str, ...] = ()
+    """The ids of the cells that a cap left out."""
 
     def to_json(self) -> Json:
         return asdict(self)
@@ -101,4 +103,5 @@ class AuditDetails:
             recovered=optional(data, "recovered", str),
             operators=optional(data, "operators", dict, {}),
             partial=optional(data, "partial", bool, False),
+            left_out=strings(data, "left_out"),
         )

@@ -137,6 +137,17 @@ class ModelEvent(Event):
         return self.data.get("served")
 
     @property
+    def key(self) -> str:
+        """Its name in the recording, which is a hash of the request."""
+        return str(self.data.get("key") or "")
+
+    @property
+    def tokens(self) -> tuple[int, int] | None:
+        """The tokens in and out, if the server counted them."""
+        usage = self.data.get("usage")
+        return (usage["input_tokens"], usage["output_tokens"]) if usage else None
+
+    @property
     def in_memory(self) -> bool:
         """Whether the model lives in the pipeline's process, and so made no request."""
         return bool(self.data.get("in_memory"))

@@ -64,6 +64,7 @@ class Config(_Strict):
     fork: bool = True
     concurrency: int | None = None
     time_limit: float = 120.0
+    max_cells: Annotated[int, Field(ge=1)] | Literal["all"] | None = None
     max_calls: int | None = None
     max_cost: float | None = None
     prices: Path | None = None
@@ -171,6 +172,8 @@ def validated(data: Mapping[str, Any], source: str) -> Config:
             cause = str(unknown_name("key", keys[-1], owner.model_fields))
         elif keys[0] == "tools" and problem["type"] == "literal_error":
             cause = str(unknown_name("effect", problem["input"], ("read", "write", "sandboxed")))
+        elif keys[0] == "max_cells":
+            where, cause = keys[0], f"Give a number above 0, or all, not {problem['input']!r:.60}."
         else:
             cause = f"{problem['msg']}, not {problem['input']!r:.60}."
         raise UsageError(f"{source}, at {where}: {cause}") from error

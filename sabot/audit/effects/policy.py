@@ -81,7 +81,7 @@ class CasePolicy(RunPolicy):
         if effect_of(tool, self._config) != "write":
             return None
         if self.first and not self._journal.has_run(tool):
-            self._journal.begin(tool, arguments)
+            self._noting(self._journal.begin, tool, arguments)
             self._writing.add(tool)
             return None
         answer = self.receipt(tool, arguments)
@@ -103,7 +103,15 @@ class CasePolicy(RunPolicy):
 
     def executed(self, tool: str, arguments: Any, answer: ToolAnswer) -> None:
         if self.first and effect_of(tool, self._config) != "read":
-            self._journal.end(tool, arguments, answer)
+            self._noting(self._journal.end, tool, arguments, answer)
+
+    def _noting(self, note: Callable[..., None], *write: Any) -> None:
+        """A record that cannot be written must not look to the pipeline like its tool's error."""
+        try:
+            note(*write)
+        except OSError as error:
+            self._run.outage = f"The record of writes could not be saved: {error.strerror}."
+            self._run.halt(self._run.outage)
 
     def passing(self, site: Site, value: Any) -> None:
         for function in self._functions if self.first else ():
