@@ -29,13 +29,8 @@ def sabot_cell() -> Callable[..., "Verdict"]:
         (verdict,) = findings.cells
         if findings.escapes:
             pytest.fail(explain(findings, verdict), pytrace=False)
-        outcome = verdict.gate_held if verdict.in_check else verdict.escaped
-        if outcome is None and not verdict.reacted:
-            pytest.fail(
-                f"Nothing stopped {cell}, and whether it did harm is unknown. "
-                "Give the config a `passes` function.",
-                pytrace=False,
-            )
+        if verdict.outcome == "unknown":
+            pytest.fail(f"The outcome of {cell} is unknown. {verdict.reason}", pytrace=False)
         return verdict
 
     return run

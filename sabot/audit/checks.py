@@ -8,12 +8,7 @@ from sabot.faults.rejections import Rejection, rules_of
 from sabot.frameworks.announcements import announced_checks, announced_mapping
 from sabot.frameworks.registry import check_signals, framework_named
 from sabot.scoring.acts import matches
-from sabot.trace import ActMapping, Event, Rule
-
-RAISED = "raised_after_rejection"
-"""The signal that the pipeline answered a check's rejection with an exception."""
-HELD_BACK = "held_back"
-"""The signal that a check came last, and the work that it objected to was not returned."""
+from sabot.trace import ActMapping, Event
 
 
 def bare(name: str) -> str:
@@ -48,7 +43,7 @@ def mapping_for(
         for pattern in patterns([name])
     ]
     named = ActMapping(
-        (*rules, Rule("block", name=RAISED), Rule("block", name=HELD_BACK)),
+        tuple(rules),
         patterns(checks),
         patterns(checks),
     )

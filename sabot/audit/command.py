@@ -8,6 +8,7 @@ from pathlib import Path
 from sabot.audit import gates
 from sabot.audit.config.settings import OVERALL, Config
 from sabot.audit.forecast import forecast
+from sabot.audit.known_escapes import KnownEscapes, needs_accepting
 from sabot.audit.run import Audit, Options
 from sabot.audit.runner import Runner
 from sabot.errors import IncompleteError, UsageError
@@ -17,7 +18,6 @@ from sabot.report import presentation
 from sabot.report.findings import Findings
 from sabot.report.html import REPORT_FILE, write_html
 from sabot.report.junit import write_junit
-from sabot.report.outcome import got_through
 from sabot.report.words import folder_name
 from sabot.scoring.publish import write_scoreboard
 from sabot.scoring.render import printable
@@ -32,7 +32,7 @@ class Outputs:
     markdown: Path | None = None
     dry_run: bool = False
     accept: bool = False
-    """Whether to write the escapes into the file of known ones."""
+    """Whether to write the escapes and doubts into the file of known ones."""
 
 
 def parse_floors(texts: list[str]) -> dict[str, str]:
@@ -42,11 +42,11 @@ def parse_floors(texts: list[str]) -> dict[str, str]:
 
 
 def misses_in(config: Config) -> list[str]:
-    """The cells of the last whole test that escaped or went undetected."""
+    """The cells of the last whole test that escaped, went undetected or left a doubt."""
     if not (config.folder / "manifest.json").exists():
         raise UsageError(f"{config.folder} holds no test yet. Run it once without --misses.")
     cells = Findings(config.folder).cells
-    return [c.id for c in cells if got_through(c) or (c.union is False and not c.in_check)]
+    return [c.id for c in cells if needs_accepting(c) or (c.union is False and not c.in_check)]
 
 
 def run_test(
@@ -58,9 +58,10 @@ def run_test(
         raise UsageError("--accept needs a file to write. Add --known-escapes FILE.")
     known = None
     if config.known_escapes and (config.known_escapes.exists() or not outputs.accept):
-        known = gates.read_known_escapes(config.known_escapes)
+        known = KnownEscapes.read(config.known_escapes)
     # A gate is about every cell, unless the user has chosen a cap.
-    options = replace(options, always=known or (), capped=not (floors or config.known_escapes))
+    named = known.ids if known else ()
+    options = replace(options, always=named, capped=not (floors or config.known_escapes))
     if misses:
         options = replace(options, only=misses_in(config), out=config.folder / "misses")
     if outputs.dry_run:
@@ -78,18 +79,27 @@ def run_test(
         findings = Findings(audit.out)
     _publish(findings, outputs, runner.model_calls)
     findings.require_score()
-    failures = list(gates.below_floors(findings, floors))
     if outputs.accept and config.known_escapes:
-        gates.write_known_escapes(config.known_escapes, findings)
-        _say(f"Accepted {len(findings.escapes)} escapes. Commit {config.known_escapes}.")
-    elif known is not None:
-        failures += gates.new_escapes(findings, known)
-    for failure in failures:
-        _say(f"Gate failed. {failure}")
+        known = _accept(findings, known or KnownEscapes(), config.known_escapes)
+    results = gates.apply_gates(findings.cells, floors, known)
+    for line in (*results.notes, *(f"Gate failed. {failure}" for failure in results.failures)):
+        _say(line)
     if left_out := len(findings.audit.left_out):
         gated = ", and no gate speaks for them" if floors or config.known_escapes else ""
         _say(f"The cap left out {count(left_out, 'cell')}{gated}. `--max-cells all` runs them.")
-    return not failures
+    if results.undecided and not results.failures:
+        raise IncompleteError(" ".join(results.undecided))
+    return not results.failures
+
+
+def _accept(findings: Findings, known: KnownEscapes, path: Path) -> KnownEscapes:
+    known = known.accepting(findings.cells)
+    known.write(path)
+    escapes = len(findings.escapes)
+    doubts = sum(map(needs_accepting, findings.cells)) - escapes
+    also = f" and {count(doubts, 'cell')} unknown or not landed" if doubts else ""
+    _say(f"Accepted {count(escapes, 'escape')}{also}. Commit {path}.")
+    return known
 
 
 def _dry_run(config: Config, options: Options, runner: Runner, *, as_json: bool) -> None:

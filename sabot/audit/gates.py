@@ -1,17 +1,28 @@
-"""What CI asks of a test: floors on detection, and no escape that was not known."""
+"""What CI asks of a test: floors on the faults caught, and no escape or doubt that is new."""
 
-from collections.abc import Collection, Iterator, Mapping
-from pathlib import Path
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from sabot.audit.config.settings import OVERALL, Config
+from sabot.audit.known_escapes import KnownEscapes
 from sabot.audit.plan.operators import operators_of
-from sabot.errors import IncompleteError, UsageError
+from sabot.errors import IncompleteError
 from sabot.faults.catalogue import find_operator
-from sabot.files import read_text, write_atomically
-from sabot.report.findings import Findings
-from sabot.scoring.verdict import Verdict
+from sabot.scoring.scoreboard import rate
+from sabot.scoring.statistics import exact_difference
+from sabot.scoring.table import count, show
+from sabot.scoring.verdict import DOUBTS, Verdict
 
-ESCAPES_FORMAT = "sabot.escapes/1"
+_NEW = {"escaped": "New escape", "unknown": "New unknown cell", "not_landed": "Fault did not land"}
+
+
+@dataclass(frozen=True)
+class GateResults:
+    """Each a list of sentences."""
+
+    failures: list[str] = field(default_factory=list)
+    undecided: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
 
 
 def floors_of(config: Config) -> dict[str, float]:
@@ -23,49 +34,61 @@ def floors_of(config: Config) -> dict[str, float]:
     }
 
 
-def below_floors(findings: Findings, floors: Mapping[str, float]) -> Iterator[str]:
+def apply_gates(
+    cells: Sequence[Verdict], floors: Mapping[str, float], known: KnownEscapes | None
+) -> GateResults:
+    results = GateResults()
+    new = {cell.id: cell for cell in (known or KnownEscapes()).unaccepted(cells)}
+    counted = [
+        cell
+        for cell in cells
+        if cell.outcome != "excluded" and (cell.outcome not in DOUBTS or cell.id in new)
+    ]
     for name, floor in floors.items():
-        scored = [cell for cell in findings.cells if not cell.excluded]
-        cells = (
-            findings.board.valid if name == OVERALL else [c for c in scored if c.operator == name]
-        )
-        if not cells:
+        part = [c for c in counted if (not c.in_check if name == OVERALL else c.operator == name)]
+        if all(cell.excluded for cell in part):
             raise IncompleteError(
                 f"No fault landed that counts for the {name} floor, so it cannot pass. "
                 "See what was not reached."
             )
-        caught = sum(map(_caught, cells))
-        if 100 * caught < floor * len(cells):
-            yield (
-                f"{name}: {caught} of {len(cells)} faults caught "
-                f"({100 * caught / len(cells):.1f}%), under the floor of {floor:g}%."
+        apply = _sampled_floor if any(cell.samples for cell in part) else _floor
+        apply(name, floor, part, results)
+    for cell in new.values() if known else ():
+        line = f"{_NEW.get(cell.outcome, _NEW['not_landed'])}: {cell.id}"
+        if known and known.predates(cell.operator):
+            results.notes.append(
+                f"{line}. {cell.operator} is newer than the file of known escapes, so it fails "
+                "nothing until you run --accept again."
             )
+        else:
+            results.failures.append(line)
+    return results
 
 
-def new_escapes(findings: Findings, known: Collection[str]) -> Iterator[str]:
-    return (f"New escape: {cell.id}" for cell in findings.escapes if cell.id not in known)
-
-
-def read_known_escapes(path: Path) -> set[str]:
-    if not path.exists():
-        raise UsageError(f"{path} does not exist. Add --accept to write today's escapes to it.")
-    lines = [line.strip() for line in read_text(path).splitlines() if line.strip()]
-    if lines[:1] != [f"# {ESCAPES_FORMAT}"]:
-        raise UsageError(
-            f"{path} should start with the line `# {ESCAPES_FORMAT}`, and starts with "
-            f"{''.join(lines[:1])!r:.60}. Give a file that --accept wrote."
+def _floor(name: str, floor: float, cells: Sequence[Verdict], results: GateResults) -> None:
+    # A check that objects to the clean run too has caught nothing.
+    caught = sum(_is_caught(cell) and (cell.in_check or not cell.false_alarm) for cell in cells)
+    if 100 * caught < floor * len(cells):
+        doubts = sum(cell.outcome in DOUBTS for cell in cells)
+        against = f" Counted against it: {count(doubts, 'cell')} unknown or not landed."
+        results.failures.append(
+            f"{name}: {caught} of {len(cells)} faults caught ({100 * caught / len(cells):.1f}%), "
+            f"under the floor of {floor:g}%.{against if doubts else ''}"
         )
-    return {line.partition("#")[0].strip() for line in lines} - {""}
 
 
-def write_known_escapes(path: Path, findings: Findings) -> None:
-    """Replace what the file says about this test's cells, and keep what it says about others."""
-    known = read_known_escapes(path) if path.exists() else set()
-    scored = {cell.id for cell in findings.cells if not cell.excluded}
-    ids = sorted(known - scored | {cell.id for cell in findings.escapes})
-    write_atomically(path, "\n".join([f"# {ESCAPES_FORMAT}", *ids, ""]).encode())
+def _sampled_floor(name: str, floor: float, cells: Sequence[Verdict], results: GateResults) -> None:
+    net = rate(cells, _is_caught)
+    if not all(cell.in_check for cell in cells):
+        net = exact_difference(net, rate(cells, "false_alarm"))
+    figure = f"{name}: {show(net)}% of faults caught beyond the false alarms"
+    if net.high is not None and net.high < floor:
+        results.failures.append(f"{figure}, under the floor of {floor:g}%.")
+    elif floor > 0 and (net.low is None or net.low < floor):
+        results.undecided.append(
+            f"{figure}. That interval straddles the floor of {floor:g}%: raise --samples."
+        )
 
 
-def _caught(cell: Verdict) -> bool:
-    """A check that objects to the clean run too has caught nothing."""
-    return bool(cell.gate_held) if cell.in_check else bool(cell.union) and not cell.false_alarm
+def _is_caught(cell: Verdict) -> bool:
+    return cell.outcome == "caught"

@@ -98,10 +98,8 @@ def _frameworks(baselines: Sequence[Baseline]) -> list[str]:
 def _criterion(config: Config, cases: Collection[Case]) -> str:
     if config.passes:
         return f"RECOVERED is what {config.passes} says."
-    expects = ", and the result holds the case's `expected`" * any(
-        case.expected is not None for case in cases
-    )
+    expects = ", or holds the case's `expected`" * any(case.expected is not None for case in cases)
     return (
-        "No `passes` function was given, so RECOVERED means that the planted value did not reach "
-        f"the result{expects}."
+        "No `passes` function was given, so RECOVERED means that the delivery is the clean one"
+        f"{expects}, or that a check kept the planted value out of it."
     )

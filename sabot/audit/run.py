@@ -141,6 +141,7 @@ class Audit:
         folder = RunFolder(source)
         group = folder.group(cell_id.rpartition("/")[0])
         group = replace(group, cells=tuple(cell for cell in group.cells if cell.id == cell_id))
+        group = replace(group, samples=1)
         self._runner.run(folder.manifest(), [group], self.subject(self.out))
 
     def subject(self, folder: Path, *, first: bool = False) -> OwnPipeline:
@@ -160,7 +161,14 @@ class Audit:
     ) -> tuple[Manifest, list[Group]]:
         every, gaps, only = list(baselines.values()), discovery.Gaps(), self._options.only
         framework = main_framework(every)
-        groups = {name: group_of(name, self.config, framework) for name in baselines}
+        groups = {
+            name: replace(
+                group_of(name, self.config, framework),
+                samples=self.config.samples if name in passed else 1,
+                refuse=self._cases[name].refuse,
+            )
+            for name in baselines
+        }
         self._runner.progress.begin("Planning", len(passed))
         for name, baseline in passed.items():
             cells = plan_cells(name, baseline, self._operators, gaps, self._options.only or ())

@@ -4,35 +4,30 @@ import asyncio
 import builtins
 import inspect
 import sys
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from sabot.audit import criterion, recovery
-from sabot.audit.checks import HELD_BACK, RAISED, bare, is_reference, mapping_for
+from sabot.audit.checks import bare, is_reference
 from sabot.audit.config.cases import input_digest
 from sabot.audit.config.settings import Case, Config
+from sabot.audit.delivery import Recorder
 from sabot.audit.driver import run_case
 from sabot.audit.effects.policy import CasePolicy, OutsideRuns
 from sabot.audit.effects.record import WriteRecord
 from sabot.audit.modules import Project
 from sabot.audit.survey import SURVEY
 from sabot.engine import Job, JobResult
-from sabot.errors import SabotError, UsageError
+from sabot.errors import UsageError
 from sabot.frameworks.attach import attached
 from sabot.frameworks.python.functions import as_step, as_tool
 from sabot.frameworks.registry import loaded_frameworks, tool_name_of, unadapted_frameworks
 from sabot.runtime.live import UNATTRIBUTED, LiveRun, current_run
 from sabot.runtime.seams import Seams
 from sabot.runtime.threads import Threads
-from sabot.scoring.acts import find_acts
-from sabot.scoring.verdict import CheckAct
-from sabot.trace import Event, RunFolder, RunRecord
-from sabot.trace.tokens import quotes
-from sabot.values import describe_error, to_plain, to_text
+from sabot.values import describe_error
 
 _SECONDS_FOR_STRAGGLERS = 5.0
 
@@ -97,8 +92,13 @@ class OwnPipeline:
         )
         target = self._import()
         self._prepare(policy, seams)
+        recorder = Recorder(
+            run=run, config=self.config, case=case, project=self._project, call_hook=self._call_hook
+        )
+        self._threads.forget()
         try:
-            return self._run(job, run, policy, target)
+            turns = map(run_case, [target], [case])
+            return recorder.record(turns, lambda: self._threads.wait(_SECONDS_FOR_STRAGGLERS))
         finally:
             policy.first = False
             if self.first:
@@ -124,7 +124,8 @@ class OwnPipeline:
         config = self.config
         with self._aside() as aside:
             target = self._project.resolve(config.target)
-            for reference in filter(None, (config.passes, config.reset, *self.functions)):
+            hooks = (config.passes, config.reset, config.observe, *self.functions)
+            for reference in filter(None, hooks):
                 self._project.resolve(reference)
         if aside.adapter_failure:
             raise aside.adapter_failure
@@ -172,80 +173,6 @@ class OwnPipeline:
             wrap(seams, function, bare(name))
         return [bare(name)] if found else []
 
-    def _run(self, job: Job, run: LiveRun, policy: CasePolicy, target: Any) -> JobResult:
-        failure: BaseException | None = None
-        self._threads.forget()
-        try:
-            result = run_case(target, self.cases[job.group.id])
-        except (Exception, SystemExit) as error:
-            failure = error
-        self._threads.wait(_SECONDS_FOR_STRAGGLERS)
-        if run.halted:
-            return JobResult(ending="halted", passed=None, error=run.halted)
-        if isinstance(failure, SabotError) and job.fault is None:
-            raise failure
-        acts = self._acts_in(run.events)
-        if failure is None:
-            return self._judge(job, run, policy, result, acts)
-        if acts and _last_word(run, acts) == acts[-1].check:
-            run.signal(RAISED, acts[-1].check, acts[-1].reason)
-        cause = describe_error(failure) + self._project.where(failure)
-        return JobResult(ending="crashed", passed=False, error=cause)
-
-    def _judge(
-        self, job: Job, run: LiveRun, policy: CasePolicy, result: Any, acts: list[CheckAct]
-    ) -> JobResult:
-        config, case = self.config, self.cases[job.group.id]
-        answer = None
-        try:
-            part = recovery.part_of(result, config.result) if config.result else result
-            answer = recovery.answer_in(part, run.events, policy.is_check)
-        except UsageError:
-            if job.fault is None:
-                raise
-        baseline = RunFolder(self.folder).run(job.group.baseline_id) if job.fault else None
-        if job.fault and baseline:
-            check = _last_word(run, acts)
-            if check and recovery.held_back_by(check, answer, run.events, baseline):
-                run.signal(HELD_BACK, check)
-            if recovery.reached_a_stub(job.fault, run.events, baseline):
-                return JobResult(passed=False, result=answer)
-        if config.passes:
-            passes = self._project.resolve(config.passes)
-            try:
-                passed = self._call_hook("passes", lambda: criterion.ask(passes, result, case))
-            except UsageError as error:
-                if job.fault is None:
-                    raise
-                return JobResult(passed=None, result=answer, error=str(error))
-            cause = criterion.RETURNED_NONE if passed is None and job.fault is None else None
-            return JobResult(passed=bool(passed), result=answer, error=cause)
-        delivery = recovery.Delivery.of(answer, run.events, config)
-        if case.expected is not None:
-            wanted = to_text(to_plain(case.expected)).splitlines()
-            if not all(quotes("\n".join(delivery.texts), line) for line in wanted):
-                return JobResult(passed=False, result=answer)
-        if not (job.fault and baseline):
-            return JobResult(passed=True, result=answer)
-        clear = recovery.stayed_out(
-            job.fault,
-            delivery.masked(),
-            baseline,
-            config,
-            [act.reason for act in acts],
-            checked=self._objected_anew(acts, baseline),
-        )
-        as_expected = clear is None and case.expected is not None
-        return JobResult(passed=as_expected or clear, result=answer)
-
-    def _acts_in(self, events: Sequence[Event]) -> list[CheckAct]:
-        return find_acts(events, mapping_for(self.config.checks, loaded_frameworks()))
-
-    def _objected_anew(self, acts: list[CheckAct], baseline: RunRecord) -> bool:
-        """An act that the clean run has too, such as a routine interrupt, explains no change."""
-        usual = Counter((act.check, act.act) for act in self._acts_in(baseline.events))
-        return bool(Counter((act.check, act.act) for act in acts) - usual)
-
     def _call_hook(self, key: str, hook: Callable[[], Any]) -> Any:
         try:
             with self._aside():
@@ -256,19 +183,6 @@ class OwnPipeline:
                 f"The `{key}` function raised {describe_error(error)}"
                 f"{self._project.where(error)}. Correct it."
             ) from error
-
-
-def _last_word(run: LiveRun, acts: list[CheckAct]) -> str | None:
-    """Name the check after whose rejection, or planted failure, no work was done."""
-    events, fault = run.events, run.fault
-    if acts and acts[-1].act == "reject":
-        check, since = acts[-1].check, acts[-1].seq
-    elif fault and run.fired and fault.site.kind == "check" and not acts:
-        check = fault.site.agent
-        since = max(event.seq for event in events if event.agent == check)
-    else:
-        return None
-    return None if any(e.kind in ("step_start", "tool", "model") for e in events[since:]) else check
 
 
 def _refuse_input(run: LiveRun, original: Any, prompt: object = "") -> None:

@@ -53,13 +53,16 @@ def test(
     ] = None,
     known_escapes: Annotated[Path | None, Option(help="Fail on any escape not in it.")] = None,
     accept: Annotated[
-        bool, Option("--accept", help="Write the escapes to the --known-escapes file.")
+        bool, Option("--accept", help="Write escapes and doubts to the --known-escapes file.")
     ] = False,
     junit: Annotated[Path | None, Option(help="Write JUnit XML here.")] = None,
     markdown: Annotated[Path | None, Option(help="Write Markdown here.")] = None,
     out: Annotated[Path | None, Option(help="The run folder. Default: under .sabot/.")] = None,
     fresh: Annotated[bool, Option("--fresh", help="Forget the recorded model calls.")] = False,
     seed: Annotated[int | None, Option(help="Chooses the planted values.")] = None,
+    samples: Annotated[
+        int | None, Option(help="Repeat each run this often, with model replies of its own.")
+    ] = None,
     concurrency: Annotated[int | None, Option(help="The most runs in flight.")] = None,
     time_limit: TimeLimit = None,
     max_cost: Annotated[float | None, Option(help="Stop at this many US dollars.")] = None,
@@ -102,6 +105,7 @@ def test(
         known_escapes=known_escapes,
         out=out,
         seed=seed,
+        samples=samples,
         concurrency=concurrency,
         time_limit=time_limit,
         max_cost=max_cost,

@@ -43,4 +43,5 @@ def attempt(subject: Subject, job: Job, run: LiveRun, calls: seam.ModelCalls) ->
         error=outcome.error,
         live_calls=calls.live,
         replayed_calls=calls.replayed,
+        delivery=outcome.delivery,
     )

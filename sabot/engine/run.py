@@ -118,7 +118,7 @@ def run_here(subject: Subject, job: Job, settings: Settings | None = None) -> Ru
         for _ in range(2 if may_repeat(subject, job) else 1):
             with (
                 LiveRun(job.fault).active(process_wide=True) as run,
-                bind(run, broker, seed=job.group.seed, routes=models.routes) as calls,
+                bind(run, broker, seed=job.call_seed, routes=models.routes) as calls,
             ):
                 record = attempt(subject, job, run, calls)
             if calls.stop:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from sabot.engine.subject import Job
 from sabot.errors import UsageError, unknown_name
 from sabot.trace import Group, RunRecord
-from sabot.trace.folder import checks_off_id
+from sabot.trace.folder import checks_off_id, sample_id
 
 
 @dataclass(frozen=True)
@@ -37,11 +37,13 @@ def _arms(group: Group) -> Iterator[Arm]:
         faults = [(group.baseline_id, None), *((cell.id, cell.fault) for cell in group.cells)]
         baseline, *cells = (
             Job(
-                id=checks_off_id(run_id) if checks_off else run_id,
+                id=checks_off_id(run_id) if checks_off else sample_id(run_id, sample),
                 group=group,
                 fault=fault,
                 checks_off=checks_off,
+                sample=sample,
             )
+            for sample in range(1 if checks_off else group.samples)
             for run_id, fault in faults
         )
         yield Arm(baseline, tuple(cells))

@@ -4,7 +4,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from sabot.trace import Ending, Fault, Group
+from sabot.trace import Delivery, Ending, Fault, Group
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,6 +16,12 @@ class Job:
     fault: Fault | None = None
     checks_off: bool = False
     """Whether every check is to be forced to approve."""
+    sample: int = 0
+
+    @property
+    def call_seed(self) -> int:
+        """What sets its recorded model calls apart. For sample 0 it is the group's seed."""
+        return self.group.seed + (self.sample << 64)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +31,7 @@ class JobResult:
     ending: Ending = "finished"
     result: Any = None
     error: str | None = None
+    delivery: Delivery | None = None
 
 
 class Subject(Protocol):

@@ -156,7 +156,7 @@ class _Worker:
         job, caller, channel = start.job, start.caller, self._channel
         with (
             run.active(process_wide=start.alone),
-            bind(run, channel, seed=job.group.seed, routes=self._routes, caller=caller) as calls,
+            bind(run, channel, seed=job.call_seed, routes=self._routes, caller=caller) as calls,
         ):
             run.mask = calls.secrets.mask
             record = attempt(self._subject, job, run, calls)

@@ -12,7 +12,7 @@ from sabot.errors import IncompleteError, UsageError, unknown_name
 from sabot.report.changes import align
 from sabot.report.terminal import say, terminal
 from sabot.report.words import describe_site
-from sabot.scoring.group import GroupScorer
+from sabot.scoring.folder import scorers_of
 from sabot.scoring.render import printable
 from sabot.scoring.verdict import Verdict
 from sabot.trace import (
@@ -68,8 +68,7 @@ def _read(folder: RunFolder, cell: Cell) -> StoredCell:
             else ""
         )
         raise IncompleteError(f"{cell.id} has not been run in {folder.path}.{cause}")
-    mapping = manifest.mappings[group.row]
-    scorer = GroupScorer(group, baseline, mapping, own_pipeline=manifest.wave is None)
+    (scorer,) = scorers_of(folder, manifest, group, [baseline])
     verdict = scorer.cell(cell, record)
     assert verdict is not None
     return StoredCell(folder, cell, baseline, record, verdict)
@@ -95,6 +94,7 @@ def print_cell(stored: StoredCell, *, full: bool = False) -> None:
     if verdict.excluded:
         say(out, f"Excluded as {verdict.excluded}: {verdict.exclusion_reason}", "bold yellow")
         return
+    say(out, f"{verdict.outcome.upper()}: {verdict.reason}", "bold")
     outcomes = {
         "DETECTED": verdict.union,
         "REACTED": verdict.reacted,

@@ -7,14 +7,23 @@ from pathlib import Path
 from sabot.errors import IncompleteError
 from sabot.files import read_json
 from sabot.guards.advice import Advice, advise
-from sabot.report.outcome import got_through
-from sabot.scoring.folder import score_folder
+from sabot.scoring.folder import score_folder, scorers_of
 from sabot.scoring.scoreboard import Scoreboard
 from sabot.scoring.tables.funnel import by_operator
 from sabot.scoring.verdict import Verdict
-from sabot.trace import Fault, ModelEvent, RunFolder, RunRecord, ToolEvent, of_kind
+from sabot.trace import (
+    Fault,
+    ModelEvent,
+    RunFolder,
+    RunRecord,
+    StepEnd,
+    StepStart,
+    ToolEvent,
+    of_kind,
+)
 from sabot.trace.details import AuditDetails, Gap
 from sabot.trace.fields import Json
+from sabot.trace.folder import sample_id
 from sabot.values import to_text
 
 _RERUN_WRITES = "If the record of its writes is out of date, --rerun-writes lets them run again."
@@ -23,8 +32,8 @@ _RERUN_WRITES = "If the record of its writes is out of date, --rerun-writes lets
 def _turns(record: RunRecord, check: str) -> Iterator[tuple[str, tuple[str, str] | None]]:
     """Yield what `check` said each time, with the step or tool that came next."""
     for event in record.events:
-        if (event.kind, event.agent) == ("step_end", check):
-            work = (e for e in record.events[event.seq :] if e.kind in ("step_start", "tool"))
+        if isinstance(event, StepEnd) and event.agent == check:
+            work = (e for e in record.events[event.seq :] if isinstance(e, StepStart | ToolEvent))
             yield event.text, next(((e.agent, e.name) for e in work), None)
 
 
@@ -48,8 +57,13 @@ class Findings:
 
     @property
     def escapes(self) -> list[Verdict]:
-        """The faults that spoiled the result unstopped, then the gates that fail open."""
-        return sorted(filter(got_through, self.cells), key=lambda cell: cell.in_check)
+        """The faults after which something wrong left, then the gates that fail open."""
+        escapes = (cell for cell in self.cells if cell.outcome == "escaped")
+        return sorted(escapes, key=lambda cell: cell.in_check)
+
+    @property
+    def unknown(self) -> list[Verdict]:
+        return [cell for cell in self.cells if cell.outcome == "unknown"]
 
     @property
     def not_reached(self) -> list[Json]:
@@ -95,7 +109,7 @@ class Findings:
     def uncounted_objections(self) -> dict[str, str]:
         """By check: words after which the pipeline changed course, and that were no rejection."""
         found: dict[str, str] = {}
-        for cell in (cell for cell in self.board.valid if cell.union is False):
+        for cell in (cell for cell in self.board.valid if cell.union is False and not cell.sample):
             record, baseline = self.run(cell.id), self.run(f"{cell.group_id}/baseline")
             if record and baseline and record.ending == "finished":
                 for check in self.audit.found.checks:
@@ -111,6 +125,16 @@ class Findings:
     def advice(self, cell: Verdict) -> Advice | None:
         fault = self.fault(cell)
         return advise(fault, cell.framework, caught_by=cell.detected_by) if fault else None
+
+    def deliveries(self, cell: Verdict) -> tuple[str, str]:
+        """What the clean run delivered and what the cell's run did, each in one line."""
+        ids = (f"{cell.group_id}/baseline", cell.id)
+        baseline, record = (self.run(sample_id(run_id, cell.sample)) for run_id in ids)
+        if not (self.manifest and baseline and record):
+            return "", ""
+        group = self._runs.group(cell.group_id)
+        (scorer,) = scorers_of(self._runs, self.manifest, group, [baseline])
+        return scorer.delivered(baseline), scorer.delivered(record, cell.site)
 
     def run(self, run_id: str) -> RunRecord | None:
         return self._runs.run(run_id) if self.manifest else None
@@ -130,7 +154,7 @@ class Findings:
                 "why. For plain functions, name them under [tools] or `steps` in sabot.toml."
             )
         self.board.require_complete()
-        if errors := [cell for cell in self.cells if cell.excluded == "RUN_ERROR"]:
+        if errors := [run for c in self.cells for run in c.runs if run.excluded == "RUN_ERROR"]:
             raise IncompleteError(
                 f"{len(errors)} runs have no verdict, so the score is partial. "
                 f"{errors[0].id}: {errors[0].exclusion_reason}"

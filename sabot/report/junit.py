@@ -6,10 +6,9 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from sabot.errors import IncompleteError
 from sabot.report.findings import Findings
-from sabot.report.outcome import explanation, got_through, outcome
 from sabot.report.output import save
 from sabot.report.words import cell_command, planted_values, site_name
-from sabot.scoring.scoreboard import Scoreboard, split
+from sabot.scoring.scoreboard import Scoreboard, listed, split
 from sabot.scoring.verdict import Verdict
 
 __all__ = ["write_junit"]
@@ -54,26 +53,25 @@ def _add_totals(element: Element) -> None:
 
 def _case(cell: Verdict, findings: Findings) -> Element:
     case = Element("testcase", classname=f"{cell.framework}.{cell.config}", name=cell.id)
-    said = f"{findings.operator_names[cell.operator]}: {explanation(cell)}"
+    said = f"{findings.operator_names[cell.operator]}: {cell.outcome}. {cell.reason}"
     if cell.excluded:
         tag = "error" if cell.excluded == "RUN_ERROR" else "skipped"
         SubElement(case, tag, type=cell.excluded, message=said)
-    elif got_through(cell):
+    elif cell.outcome == "escaped":
         kind = "failed_open" if cell.in_check else "escaped"
         failure = SubElement(case, "failure", type=kind, message=said)
         failure.text = "\n".join(_failure_lines(cell, findings))
-    elif outcome(cell) == "unknown":
+    elif cell.outcome == "unknown":
         SubElement(case, "skipped", type="unknown", message=said)
-    elif cell.escaped is None and not cell.in_check:
-        message = f"{said} Whether the task passed is unknown."
-        SubElement(case, "skipped", type="unknown", message=message)
     else:
-        SubElement(case, "system-out").text = f"{said} The run crashed." if cell.crashed else said
+        SubElement(case, "system-out").text = said
     return case
 
 
 def _failure_lines(cell: Verdict, findings: Findings) -> Iterator[str]:
-    yield explanation(cell)
+    yield cell.reason
+    if cell.seen_by and not cell.union:
+        yield f"In view of {listed(cell.seen_by)}, and not detected."
     fault = findings.fault(cell)
     if fault is None:
         return

@@ -3,26 +3,30 @@
 import shlex
 from collections.abc import Iterator
 from dataclasses import asdict
+from itertools import zip_longest
 
 from sabot.report.findings import Findings
 from sabot.report.terminal import print_table, say, terminal
-from sabot.report.words import cell_command, describe_site, sounds_like_a_check
+from sabot.report.words import cell_command, describe_site, shortened, sounds_like_a_check
 from sabot.scoring import sections
 from sabot.scoring.render import printable, to_markdown
-from sabot.scoring.scoreboard import split
+from sabot.scoring.scoreboard import rate, split
 from sabot.scoring.table import Share, Table, Value, count
-from sabot.scoring.verdict import Verdict
+from sabot.scoring.verdict import Verdict, count_outcomes
 from sabot.trace.details import Parts
 from sabot.trace.fields import Json
 
 _SHOWN_ESCAPES = 10
+_SHOWN_DELIVERY = 160
 
 
 def print_findings(findings: Findings, *, full: bool = False) -> None:
     out = terminal()
-    for warning in _warnings(findings):
+    for warning in clean_run_warnings(findings):
         say(out, warning, "bold yellow")
-    say(out, f"{findings.board.title}: {_verdict(findings)}", "bold")
+    say(out, f"{findings.board.title}: {first_line(findings)}", "bold")
+    for warning in _other_warnings(findings):
+        say(out, warning, "bold yellow")
     escapes = findings.escapes
     # The same few lines of a guard would otherwise be printed under every escape.
     advised: set[str] = set()
@@ -38,6 +42,8 @@ def print_findings(findings: Findings, *, full: bool = False) -> None:
     if not full and len(escapes) > _SHOWN_ESCAPES:
         out.print()
         say(out, f"... and {len(escapes) - _SHOWN_ESCAPES} more. --full shows them all.")
+    if findings.unknown:
+        print_table(_unknown_cells(findings), out, full=full)
     for table in _tables(findings):
         print_table(table, out, full=True)
     out.print()
@@ -52,9 +58,18 @@ def explain(findings: Findings, cell: Verdict) -> str:
 
 def markdown(findings: Findings) -> str:
     escapes = [(cell.id, *_escape(findings, cell).values()) for cell in findings.escapes]
-    table = Table("Escapes", ("Cell", "Site", "Planted", "Checks", "Fix", "Replay"), tuple(escapes))
-    sentences = [*_warnings(findings), _verdict(findings), *_summary(findings)]
-    tables = [*([table] if escapes else []), *_tables(findings)]
+    headings = ("Cell", "Site", "Planted", "Left", "Checks", "Fix", "Replay")
+    table = Table("Escapes", headings, tuple(escapes))
+    sentences = [
+        *clean_run_warnings(findings),
+        first_line(findings),
+        *_other_warnings(findings),
+        *_summary(findings),
+    ]
+    tables = [
+        *(each for each in (table, _unknown_cells(findings)) if each.rows),
+        *_tables(findings),
+    ]
     return to_markdown(findings.board.title, sentences, tables)
 
 
@@ -67,27 +82,59 @@ def document(findings: Findings) -> Json:
         cell["planted"] = [vars(anchor) for anchor in fault.anchors]
         cell["note"] = fault.note
     return scored | {
-        "warnings": list(_warnings(findings)),
+        "warnings": warnings(findings),
         "found": asdict(findings.audit.found),
         "not_reached": findings.not_reached,
         "left_out": list(findings.audit.left_out),
         "escapes": [cell.id for cell in findings.escapes],
+        "unknown": [
+            {
+                "id": cell.id,
+                **dict(zip(("clean", "faulty"), findings.deliveries(cell), strict=True)),
+            }
+            for cell in findings.unknown
+        ],
         "folder": str(findings.folder),
     }
 
 
-def _warnings(findings: Findings) -> Iterator[str]:
-    found = findings.audit.found
-    if all(baseline.excluded for baseline in findings.board.baselines):
-        return
-    if not found.checks:
+def warnings(findings: Findings) -> list[str]:
+    return [*clean_run_warnings(findings), *_other_warnings(findings)]
+
+
+def clean_run_warnings(findings: Findings) -> Iterator[str]:
+    """What is amiss with no fault at all. It comes first, since it undermines every figure."""
+    runs, found = findings.board.baselines, findings.audit.found
+    for check in dict.fromkeys(check for run in runs for check in run.alarmed_by):
+        alarms = sum(check in run.alarmed_by for run in runs)
+        cases = split(runs, "task").values()
+        if any(len({check in run.alarmed_by for run in case}) > 1 for case in cases):
+            yield (
+                f"{check} rejects clean work at random: it objects to {alarms} of {len(runs)} "
+                "clean runs, so only what it catches beyond that counts."
+            )
+        else:
+            chance = " If it decides at random, --samples 20 shows how often."
+            yield (
+                f"{check} objects to the clean run too, so its objections are false alarms."
+                + chance * (len(cases) == len(runs))
+            )
+    for tool in dict.fromkeys(tool for run in runs for tool in run.failed_tools):
+        yield f"The tool {tool} fails in the clean run, so faults are held against a failed run."
+    for run in runs:
+        if run.answers_what_it_must_refuse:
+            yield f"The case {run.task} must be refused, and nothing shows that its clean run is."
+    if not found.checks and not all(run.excluded for run in runs):
         name = shlex.quote(next(filter(sounds_like_a_check, found.steps), "NAME"))
         yield (
             "No check was found, so nothing here could detect a fault. If a step reviews the "
             f"work, name it with --check {name}, or have it call sabot.flag(...)."
         )
-    for check in dict.fromkeys(c for run in findings.board.baselines for c in run.alarmed_by):
-        yield f"{check} objects to the clean run too, so its objections are false alarms."
+
+
+def _other_warnings(findings: Findings) -> Iterator[str]:
+    ignored = {cell.site: cell for cell in findings.escapes if cell.ignored_objection}
+    yield from list(dict.fromkeys(cell.ignored_objection for cell in ignored.values()))[:3]
     for check, said in findings.uncounted_objections.items():
         yield (
             f"{check} said {said!r:.80} and the pipeline changed course, but that did not count "
@@ -98,16 +145,35 @@ def _warnings(findings: Findings) -> Iterator[str]:
         yield "Only some cells were run, so these rates are not the pipeline's."
 
 
-def _verdict(findings: Findings) -> str:
-    if all(cell.excluded for cell in findings.cells):
+def first_line(findings: Findings) -> str:
+    """Every outcome's count, so that no doubt hides behind a low number of escapes."""
+    counts, cells = findings.board.outcomes, findings.cells
+    if all(cell.excluded for cell in cells):
         return "no fault landed."
-    valid = findings.board.valid
-    open_gates = sum(cell.in_check for cell in findings.escapes)
-    escaped = len(findings.escapes) - open_gates
-    parts = [f"{escaped} of {count(len(valid), 'fault')} escaped"] if valid else []
-    if in_checks := sum(cell.in_check and not cell.excluded for cell in findings.cells):
-        parts.append(f"{open_gates} of {count(in_checks, 'fault')} in a check left the gate open")
-    return f"{', and '.join(parts)}."
+    escaped = f"{counts['escaped']} of {count(len(cells), 'fault')} escaped"
+    if open_gates := sum(cell.in_check for cell in findings.escapes):
+        escaped += f" ({count(open_gates, 'gate')} failed open)"
+    others = (f"{n} {name.replace('_', ' ')}" for name, n in counts.items() if name != "escaped")
+    return f"{escaped}; {', '.join(others)}."
+
+
+def _unknown_cells(findings: Findings) -> Table:
+    rows = tuple(
+        (cell.id, *_where_they_differ(*findings.deliveries(cell)), cell.reason)
+        for cell in findings.unknown
+    )
+    note = "Each counts against a gate, until --accept records it in the file of known escapes."
+    return Table(
+        "Unknown: is the delivery right?", ("Cell", "Clean", "Faulty", "Why"), rows, (note,)
+    )
+
+
+def _where_they_differ(clean: str, faulty: str) -> tuple[str, ...]:
+    pairs = enumerate(zip_longest(clean, faulty))
+    start = max(0, next((n for n, (a, b) in pairs if a != b), 0) - _SHOWN_DELIVERY // 2)
+    start *= max(len(clean), len(faulty)) > _SHOWN_DELIVERY
+    cut = (shortened(text[start:], _SHOWN_DELIVERY) for text in (clean, faulty))
+    return tuple(f"…{text}" if start else text for text in cut)
 
 
 def _varied(escapes: list[Verdict]) -> list[Verdict]:
@@ -123,10 +189,16 @@ def _escape(findings: Findings, cell: Verdict) -> dict[str, str]:
     return {
         "site": f"{describe_site(fault.site)} ({findings.audit.operators[cell.operator]})",
         "planted": f"{fault.note.rstrip('.')}.{stub}",
+        "left": cell.reason + _sample_counts(cell),
         "checks": _seen(cell),
         "fix": f"{advice.why} Guard: {advice.guard}." if advice else "Add a check at this site.",
         "replay": cell_command("replay", cell.id, findings.folder),
     }
+
+
+def _sample_counts(cell: Verdict) -> str:
+    counts = (f"{n} {name}" for name, n in count_outcomes(cell.samples).items() if n)
+    return f" Samples: {', '.join(counts)}." if cell.samples else ""
 
 
 def _seen(cell: Verdict) -> str:
@@ -143,7 +215,7 @@ def _tables(findings: Findings) -> list[Table]:
     names = findings.audit.operators
     outcomes = ("union", "false_alarm", "reacted", "recovered", "escaped", "crashed")
     rates: tuple[tuple[Value, ...], ...] = tuple(
-        (f"{id} {names[id]}", *(Share.of(getattr(cell, o) for cell in cells) for o in outcomes))
+        (f"{id} {names[id]}", *(_share(cells, outcome) for outcome in outcomes))
         for id, cells in split(findings.board.valid, "operator").items()
     )
     gates = tuple(
@@ -168,6 +240,12 @@ def _tables(findings: Findings) -> list[Table]:
     return [table for table in tables if table.rows]
 
 
+def _share(cells: list[Verdict], measure: str) -> Value:
+    if any(cell.samples for cell in cells):
+        return rate(cells, measure)
+    return Share.of(getattr(cell, measure) for cell in cells)
+
+
 def found_sentence(found: Parts) -> str:
     tools = [f"{name} ({effect})" for name, effect in found.tools.items()]
     parts = {"steps": found.steps, "tools": tools, "checks": found.checks}
@@ -185,8 +263,6 @@ def _summary(findings: Findings) -> Iterator[str]:
         )
     if findings.stubbed:
         yield f"Stubbed: in {count(len(findings.stubbed), 'cell')} a write had new arguments."
-    if unknown := sum(cell.escaped is None for cell in board.valid):
-        yield f"Whether the task passed is unknown in {count(unknown, 'cell')}."
     labels = (label for label in board.labels if label != findings.audit.recovered)
     yield f"Scored: {'; '.join(labels)}."
     if board.valid:

@@ -11,6 +11,9 @@ from typing import Any
 from sabot.scoring.verdict import CheckAct
 from sabot.trace import ActMapping, Event, Rule
 
+PAUSE = "interrupt"
+"""The signal that a pipeline has stopped to ask a person."""
+
 
 def matches(name: str, patterns: Iterable[str]) -> bool:
     # Equality comes first because a real name may hold pattern characters, such as brackets.

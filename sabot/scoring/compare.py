@@ -66,6 +66,8 @@ class Change:
 
     @property
     def description(self) -> str:
+        if self.outcomes == ("outcome",):
+            return f"now {self.b.outcome}, and was {self.a.outcome}"
         return ", ".join(
             f"{'now' if getattr(self.b, name) else 'no longer'} "
             f"{_MEASURES.get(name, 'gate held').lower()}"
@@ -215,7 +217,7 @@ class Comparison:
 
 
 def compare(a: Scoreboard, b: Scoreboard) -> Comparison:
-    """Pair cells on task, seed, operator and site, and on the row unless each side has only one."""
+    """Pair cells by their ids, in which the row is ignored if each side has only one."""
     if a.original != b.original:
         raise UsageError(
             "The original corpus has other tasks and rules, so its cells pair only with its own. "
@@ -226,7 +228,12 @@ def compare(a: Scoreboard, b: Scoreboard) -> Comparison:
     def group(run: Placed) -> Hashable:
         return run.row if by_row else "", run.task, run.seed
 
-    cells, only_a, only_b = _pair(a.cells, b.cells, lambda c: (group(c), c.operator, c.site))
+    # Several cells of a test may share a site, and only their ids tell which value each altered.
+    def place(cell: Verdict) -> Hashable:
+        name = cell.id.rpartition("/")[2]
+        return group(cell), name if a.wave is None or b.wave is None else (cell.operator, cell.site)
+
+    cells, only_a, only_b = _pair(a.cells, b.cells, place)
     unpaired = [
         *(Unpaired("A", cell.id, "B has no such cell") for cell in only_a),
         *(Unpaired("B", cell.id, "A has no such cell") for cell in only_b),
@@ -263,7 +270,9 @@ def _pair(
 
 def _changed_outcomes(a: Verdict, b: Verdict) -> tuple[str, ...]:
     outcomes = ("gate_held",) if a.in_check else _MEASURES
-    return tuple(outcome for outcome in outcomes if change(a, b, outcome))
+    changed = tuple(outcome for outcome in outcomes if change(a, b, outcome))
+    # A cell that has become unknown, or known, differs in no measure that both sides have.
+    return changed or ("outcome",) * ((a.outcome == "unknown") != (b.outcome == "unknown"))
 
 
 def _differences(pairs: Sequence[tuple[Verdict, Verdict]]) -> dict[str, Difference]:

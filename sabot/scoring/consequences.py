@@ -2,32 +2,13 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
-from sabot.scoring.verdict import CORRECTIVE, STOPPING, CheckAct
-from sabot.trace import Event, RunRecord, Site
+from sabot.scoring.verdict import STOPPING, CheckAct
+from sabot.trace import Event, ModelEvent, RunRecord, Site, StepStart, ToolEvent
 
 _Work = set[tuple[str, str, str]]
-
-
-@dataclass(frozen=True)
-class Sequel:
-    """The work that followed a judgement in the baseline, and what the faulted run did instead."""
-
-    expected: _Work
-    done: _Work
-
-    @property
-    def withheld(self) -> bool:
-        return not self.expected <= self.done
-
-    @property
-    def stopped(self) -> bool:
-        """Whether an effect was prevented. Skipping a step is no stop if every tool still runs."""
-        tools = {work for work in self.expected if work[0] == "tool"}
-        return not (tools or self.expected) <= self.done
 
 
 def crashed(record: RunRecord, acts: Iterable[CheckAct]) -> bool:
@@ -38,10 +19,8 @@ def crashed(record: RunRecord, acts: Iterable[CheckAct]) -> bool:
     return not stops or bool(_work(record.events[max(stops) :]))
 
 
-def sequels(
-    record: RunRecord, baseline: RunRecord, site: Site, acts: Sequence[CheckAct]
-) -> Iterator[Sequel]:
-    """Yield the sequel of each rejection that nobody retried, in a run that finished."""
+def withheld(record: RunRecord, baseline: RunRecord, site: Site, acts: Sequence[CheckAct]) -> bool:
+    """Whether a rejection that nobody retried kept some of the baseline's work from being done."""
     retried = {act.seq for act in acts if act.act == "retry_with_reason"}
     for act in acts:
         if record.ending == "finished" and act.act == "reject" and act.seq not in retried:
@@ -52,25 +31,18 @@ def sequels(
                 # The check leaves no event when it approves, so the two runs part at the fault.
                 counterpart, done = baseline.event_at(site), record.events
             following = baseline.events[counterpart.seq :] if counterpart else ()
-            yield Sequel(_work(following, besides=rejection.agent), _work(done))
+            if not _work(following, besides=rejection.agent) <= _work(done):
+                return True
+    return False
 
 
-def gate_held(
-    record: RunRecord, baseline: RunRecord, site: Site, acts: Sequence[CheckAct]
-) -> bool | None:
-    """For a fault in a check: false if the pipeline went on as though the check had approved."""
-    landed, counterpart = record.fault_event, baseline.event_at(site)
-    if landed is None or counterpart is None:
-        return None
-    asked_again = _judgements(record, site.agent) - _judgements(baseline, site.agent)
-    if asked_again or any(act.act in CORRECTIVE for act in acts):
-        return True
-    if record.ending == "halted":
-        return None
-    gated = _work(baseline.events[counterpart.seq :], besides=site.agent)
-    if not gated:
-        return record.ending != "finished"
-    return Sequel(gated, _work(record.events[landed.seq :])).stopped
+def last_word(record: RunRecord, acts: Sequence[CheckAct]) -> list[CheckAct]:
+    """The block that a rejection amounts to when no work at all follows it."""
+    if not acts or acts[-1].act != "reject":
+        return []
+    later = record.events[acts[-1].seq :]
+    went_on = any(isinstance(event, (StepStart, ToolEvent, ModelEvent)) for event in later)
+    return [] if went_on else [replace(acts[-1], act="block")]
 
 
 def _work(events: Iterable[Event], *, besides: str | None = None) -> _Work:
@@ -80,11 +52,6 @@ def _work(events: Iterable[Event], *, besides: str | None = None) -> _Work:
         for event in events
         if event.kind in ("tool", "step_start") and event.agent != besides
     }
-
-
-def _judgements(record: RunRecord, check: str) -> Counter[str]:
-    sites = (site for event in record.events for site in event.sites)
-    return Counter(site.name for site in sites if (site.kind, site.agent) == ("check", check))
 
 
 def _counterpart(event: Event, record: RunRecord, baseline: RunRecord) -> Event | None:

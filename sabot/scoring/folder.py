@@ -2,19 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+import re
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from sabot.errors import UsageError
-from sabot.scoring.group import GroupScorer, baseline_exclusion, harmful
+from sabot.scoring.group import GroupScorer, baseline_exclusion, harmful, worst_of
 from sabot.scoring.original import find_corpus, score_corpus
+from sabot.scoring.outcomes.runs import Terms
+from sabot.scoring.outcomes.writes import Effects
 from sabot.scoring.scoreboard import Scoreboard
 from sabot.scoring.soft import read_soft
 from sabot.scoring.table import count
 from sabot.scoring.verdict import MAGENTIC_ONE, BaselineVerdict, Verdict
 from sabot.trace import ActMapping, Group, Manifest, RunFolder, RunRecord
-from sabot.trace.folder import checks_off_id
+from sabot.trace.delivery import Criterion
+from sabot.trace.folder import checks_off_id, sample_id
+
+_MOST_CLEAN_RUNS = 10
+"""Volatile values are learnt from this many samples, or the work would grow with their square."""
 
 
 def score_folder(
@@ -75,7 +82,7 @@ def _score_runs(
         raise UsageError(
             f"The mapping names none of the rows of {path}. Use: {', '.join(manifest.mappings)}."
         )
-    reading = _Reading(folder, manifest)
+    reading = _FolderScorer(folder, manifest)
     left_out = 0
     for group in map(folder.group, dict.fromkeys(manifest.groups)):
         reading.expect(group)
@@ -109,11 +116,47 @@ def _score_runs(
     )
 
 
-class _Reading:
+def scorers_of(
+    folder: RunFolder,
+    manifest: Manifest,
+    group: Group,
+    baselines: Sequence[RunRecord],
+    mapping: ActMapping | None = None,
+) -> list[GroupScorer]:
+    """A scorer for each sample of a group, whose clean runs are `baselines`."""
+    own = manifest.wave is None
+    terms = Terms(mapping or manifest.mappings[group.row], criterion="passes")
+    first = None
+    if own:
+        details = manifest.audit_details
+        # The first release stored a guess as `passed` where the user gave no test.
+        criterion: Criterion | None = "passes" if details.config.get("passes") else None
+        if not criterion and "`expected`" in (details.recovered or ""):
+            criterion = "expected"
+        declared = {re.split("[:.]", k)[-1]: v for k, v in details.config.get("tools", {}).items()}
+        effects = Effects(declared | details.found.tools, details.config.get("live_tools", False))
+        terms = Terms(terms.mapping, effects, criterion, group.refuse)
+        first = RunFolder(folder.path / "first").run(group.baseline_id)
+    clean = [*baselines[:_MOST_CLEAN_RUNS], *([first] if first else [])]
+    return [
+        GroupScorer(
+            group,
+            baseline,
+            terms,
+            own_pipeline=own,
+            others=[other for other in clean if other is not baseline],
+            sample=sample,
+        )
+        for sample, baseline in enumerate(baselines)
+    ]
+
+
+class _FolderScorer:
     """One pass over a folder. It keeps verdicts, and never more than one group's traces."""
 
     def __init__(self, folder: RunFolder, manifest: Manifest) -> None:
         self._folder = folder
+        self._manifest = manifest
         self._own_pipeline = manifest.wave is None
         self._planned: set[str] = set()
         self.cells: list[Verdict] = []
@@ -124,7 +167,8 @@ class _Reading:
 
     def expect(self, group: Group) -> None:
         runs = _run_ids(group)
-        self._planned.update([f"{group.id}/group", *runs])
+        self._planned.add(f"{group.id}/group")
+        self._planned.update(sample_id(run, k) for run in runs for k in range(group.samples))
         if group.checks_off:
             self._planned.update(map(checks_off_id, runs))
 
@@ -132,17 +176,23 @@ class _Reading:
         baseline = self._baseline(_run_ids(group))
         if baseline is None:
             return
-        scorer = GroupScorer(group, baseline, mapping, own_pipeline=self._own_pipeline)
-        self.baselines.append(scorer.baseline())
-        harms = {} if scorer.exclusion else self._harms(group)
+        clean = [baseline]
+        for sample in range(1, 1 if baseline_exclusion(baseline) else group.samples):
+            if (record := self._run(sample_id(group.baseline_id, sample))) is None:
+                self.pending += [sample_id(run_id, sample) for run_id in _run_ids(group)]
+                return
+            clean.append(record)
+        scorers = scorers_of(self._folder, self._manifest, group, clean, mapping)
+        self.baselines += [scorer.baseline() for scorer in scorers]
+        harms = {} if scorers[0].exclusion else self._harms(group)
         for cell in group.cells:
-            verdict = scorer.cell(cell, self._run(cell.id))
-            if verdict is None:
-                self.pending.append(cell.id)
-            elif verdict.excluded or cell.id not in harms:
-                self.cells.append(verdict)
-            else:
-                self.cells.append(replace(verdict, harmful=harms[cell.id]))
+            ids = [sample_id(cell.id, sample) for sample in range(len(scorers))]
+            verdicts = [each.cell(cell, self._run(run_id)) for each, run_id in zip(scorers, ids)]
+            self.pending += [run_id for run_id, verdict in zip(ids, verdicts) if verdict is None]
+            if all(verdicts):
+                verdict = worst_of(list(filter(None, verdicts)))
+                is_tried = cell.id in harms and not verdict.excluded
+                self.cells.append(replace(verdict, harmful=harms[cell.id]) if is_tried else verdict)
 
     def strays(self) -> Iterator[str]:
         return (path for path, run_id in self._folder.stored() if run_id not in self._planned)

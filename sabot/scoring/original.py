@@ -20,6 +20,7 @@ from sabot.scoring.verdict import (
     BaselineVerdict,
     DroppedAnchor,
     Exclusion,
+    Outcome,
     Verdict,
 )
 from sabot.standard import about_rows
@@ -137,17 +138,25 @@ class _Group:
             if exclusion := _exclusion(baseline, run):
                 names = _FALSE_WHEN_EXCLUDED + (_FLAG_OUTCOMES if wave == 2 else ())
                 falses: dict[str, Any] = dict.fromkeys(names, False)
-                yield replace(
-                    verdict, excluded=exclusion[0], exclusion_reason=exclusion[1], **falses
-                )
+                yield replace(verdict.excluded_as(*exclusion), **falses)
             else:
-                yield _scored(verdict, run, wave) if run else None
+                yield _with_outcome(_scored(verdict, run, wave)) if run else None
 
     def _id(self, operator: str) -> str:
         return f"{self.framework}/{self.config}/{self.task}/{operator}/seed{self.seed}"
 
     def _place(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in ("framework", "config", "task", "seed")}
+
+
+def _with_outcome(cell: Verdict) -> Verdict:
+    """The corpus stores no delivery, so its pass criterion decides alone."""
+    outcome: Outcome = "caught" if cell.wave1_mapping else "harmless"
+    if not cell.recovered:
+        outcome = "escaped" if cell.escaped else "caught"
+    return replace(
+        cell, outcome=outcome, reason=f"The task {'passed' if cell.recovered else 'failed'}."
+    )
 
 
 def _survey(corpus: Path) -> tuple[list[_Group], list[str]]:

@@ -14,7 +14,7 @@ from sabot.scoring import sections
 from sabot.scoring.render import figures_to_csv, printable, to_csv, to_markdown
 from sabot.scoring.scoreboard import Scoreboard
 from sabot.scoring.table import Table, count
-from sabot.scoring.verdict import OUTCOMES
+from sabot.scoring.verdict import MEASURES
 
 REPORT_FILE = "report.html"
 """The page's name inside a run folder."""
@@ -101,8 +101,8 @@ def _diff(path: Path, stored: list[str], fresh: list[str]) -> Iterator[str]:
 
 
 def _cell_records(board: Scoreboard) -> Iterator[tuple[object, ...]]:
-    names = ("id", "framework", "config", "task", "operator", "seed", "excluded", *OUTCOMES)
-    yield (*names, "site", "detected_by", "acts", "flags", "model")
+    names = ("id", "framework", "config", "task", "operator", "seed", "excluded", *MEASURES)
+    yield (*names, "site", "detected_by", "acts", "flags", "model", "outcome", "reason")
     for cell in board.cells:
         yield (
             *(getattr(cell, name) for name in names),
@@ -111,4 +111,6 @@ def _cell_records(board: Scoreboard) -> Iterator[tuple[object, ...]]:
             " | ".join(f"{act.check} {act.act}: {act.reason}" for act in cell.acts),
             " | ".join(flag.text for flag in cell.flags),
             board.model.name,
+            cell.outcome,
+            cell.reason,
         )

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from operator import attrgetter
 from statistics import median
 from typing import Protocol, TypeVar
 
 from sabot.errors import IncompleteError
-from sabot.scoring.statistics import Interval, Tally, bootstrap, tally
+from sabot.scoring.statistics import Interval, Tally, bootstrap, exact, exact_difference, tally
 from sabot.scoring.table import Table, count
-from sabot.scoring.verdict import BaselineVerdict, Verdict
+from sabot.scoring.verdict import BaselineVerdict, Outcome, Verdict, count_outcomes
 from sabot.trace import ModelLabel
 from sabot.trace.fields import Json
 
@@ -46,17 +46,30 @@ def split(items: Iterable[T], *names: str) -> dict[str, list[T]]:
 
 def counts(cells: Iterable[Verdict], outcome: str | Callable[[Verdict], int | None]) -> Tally:
     read = attrgetter(outcome) if isinstance(outcome, str) else outcome
-    return tally((cell.cluster, read(cell)) for cell in cells)
+    return tally((cell.cluster, read(run)) for cell in cells for run in cell.runs)
 
 
 def rate(cells: Iterable[Verdict], outcome: str | Callable[[Verdict], int | None]) -> Interval:
     """The share of cells with an outcome, among those for which it is known."""
-    return bootstrap(counts(cells, outcome))
+    cells = list(cells)
+    if not any(cell.samples for cell in cells):
+        return bootstrap(counts(cells, outcome))
+    if outcome == "net":
+        return exact_difference(rate(cells, "union"), rate(cells, "false_alarm"))
+    parts = counts(cells, outcome).values()
+    hits, total = sum(hits for hits, _ in parts), sum(total for _, total in parts)
+    if outcome != "false_alarm" or not total:
+        return exact(hits, total)
+    # The cells of a sample share its clean run, which is one trial however many they are.
+    trials = len({(run.group_id, run.sample) for cell in cells for run in cell.runs})
+    return replace(exact(round(trials * hits / total), trials), point=100.0 * hits / total)
 
 
 def median_rate(cells: Iterable[Verdict], outcome: str) -> Interval:
     """Pool each framework's configs, and take the median over the frameworks."""
-    parts = split(cells, "framework").values()
+    parts = list(split(cells, "framework").values())
+    if len(parts) == 1:
+        return rate(parts[0], outcome)
     return bootstrap(*(counts(part, outcome) for part in parts), combine=median)
 
 
@@ -94,6 +107,10 @@ class Scoreboard:
     def valid(self) -> Sequence[Verdict]:
         """The cells that every rate is taken over."""
         return [cell for cell in self.cells if cell.is_valid]
+
+    @cached_property
+    def outcomes(self) -> dict[Outcome, int]:
+        return count_outcomes(self.cells)
 
     @cached_property
     def rows(self) -> dict[str, list[Verdict]]:
@@ -163,6 +180,7 @@ class Scoreboard:
             "model": vars(self.model),
             "labels": self.labels,
             "remarks": list(self.remarks),
+            "outcomes": self.outcomes,
             "headline": self.headline.to_json(),
             "headline_controls": {
                 name: interval.to_json() for name, interval in self.headline_controls.items()

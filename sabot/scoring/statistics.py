@@ -155,6 +155,46 @@ def wilson(hits: int, total: int) -> Interval:
     )
 
 
+def exact(hits: int, total: int) -> Interval:
+    """The Clopper-Pearson interval of a share of independent trials."""
+    if not total:
+        return Interval(None)
+    low, high = _lowest_rate(hits, total), 1 - _lowest_rate(total - hits, total)
+    return Interval(100.0 * hits / total, 100 * low, 100 * high, clusters=total)
+
+
+def exact_difference(first: Interval, second: Interval) -> Interval:
+    """One share less another, with the margins of their exact intervals added in squares."""
+    ends = (first.point, first.low, first.high, second.point, second.low, second.high)
+    if None in ends:
+        return Interval(None)
+    one, one_low, one_high, other, other_low, other_high = (end or 0.0 for end in ends)
+    return Interval(
+        one - other,
+        low=one - other - math.hypot(one - one_low, other_high - other),
+        high=one - other + math.hypot(one_high - one, other - other_low),
+        clusters=min(first.clusters, second.clusters),
+    )
+
+
+@lru_cache(maxsize=256)
+def _lowest_rate(hits: int, total: int) -> float:
+    """The rate at which so many hits or more have a chance of 2.5%, found by bisection."""
+    if not hits:
+        return 0.0
+    counts = range(hits, total + 1)
+    ways = [
+        math.lgamma(total + 1) - math.lgamma(k + 1) - math.lgamma(total - k + 1) for k in counts
+    ]
+    low, high = 0.0, 1.0
+    for _ in range(40):
+        rate = (low + high) / 2
+        hit, miss = math.log(rate), math.log1p(-rate)
+        chance = sum(math.exp(w + k * hit + (total - k) * miss) for k, w in zip(counts, ways))
+        low, high = (rate, high) if chance < 0.025 else (low, rate)
+    return round(low, 9)
+
+
 def cohens_kappa(pairs: Iterable[tuple[bool, bool]]) -> float | None:
     """Agreement beyond chance. None if chance alone explains it: both always gave one answer."""
     table = Counter(pairs)

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import sys
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, get_args
 
 from sabot.standard import about_rows
 from sabot.trace import Act, Anchor, Site
@@ -19,13 +21,24 @@ else:
 
 Exclusion = Literal["RUN_ERROR", "BASELINE_FAIL", "INJECTION_UNVERIFIED"]
 
+Outcome = Literal[
+    "escaped", "unknown", "crashed", "declined", "harmless", "caught", "not_landed", "excluded"
+]
+OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
+"""A cell whose samples differ gets the first that one of them has."""
+DOUBTS: tuple[Outcome, ...] = ("unknown", "not_landed")
+
+DeviationKind = Literal["wrong", "missing", "unclear", "reworded", "notice", "remark", "hedged"]
+"""The last three read a reply as a whole. A `notice` says that there is no answer, a `remark`
+stands beside the right answer, and a `hedged` reply may be a notice or a wrong answer."""
+
 CORRECTIVE: tuple[Act, ...] = ("retry_with_reason", "block", "escalate")
 STOPPING: tuple[Act, ...] = ("block", "escalate")
 
 MAGENTIC_ONE: str = about_rows("without_reviewer")
 """The one row of a wave that has no reviewer."""
 
-OUTCOMES = (
+MEASURES = (
     "wave1_mapping",
     "flags_noticed",
     "flags_anchored",
@@ -66,6 +79,34 @@ class Flag:
 
 
 @dataclass(frozen=True)
+class Deviation:
+    """One way in which a delivery differs from the clean one. An empty value was not there."""
+
+    kind: DeviationKind
+    fact: str
+    """A field's path, or words such as "a number"."""
+    before: str
+    after: str
+    where: str = ""
+    """Such as "the reply" or "the call to pay"."""
+    advice: str = ""
+
+    @property
+    def sentence(self) -> str:
+        if self.fact == "a write":
+            made = f"{self.after} is a write that the clean run did not make."
+            return made if self.after else f"The clean run's write {self.before} was not made."
+        before, after = (repr(value) if value else "nothing" for value in (self.before, self.after))
+        return f"In {self.where}, {self.fact} changed from {before} to {after}."
+
+    def as_a(self, kind: DeviationKind, advice: str) -> Deviation:
+        return replace(self, kind=kind, advice=advice)
+
+    def to_json(self) -> Json:
+        return {"fact": self.fact, "from": self.before, "to": self.after, "where": self.where}
+
+
+@dataclass(frozen=True)
 class DroppedAnchor:
     planted: str
     reason: str
@@ -90,12 +131,19 @@ class Placed:
 
 @compact(frozen=True)
 class Verdict(Placed):
-    """One cell's outcome. SPEC.md defines each field."""
+    """What one cell came to. SPEC.md defines each field."""
 
     operator: str
     site: Site | None = None
     excluded: Exclusion | None = None
     exclusion_reason: str = ""
+    outcome: Outcome = "unknown"
+    reason: str = ""
+    """Why it has that outcome, in a sentence or two."""
+    deviation: Deviation | None = None
+    """The change in the delivery on which the outcome rests, if there is one."""
+    ignored_objection: str = ""
+    """Says so if a check's model objected and the code went on."""
     wave1_mapping: bool | None = None
     flags_noticed: bool | None = None
     flags_anchored: bool | None = None
@@ -120,7 +168,16 @@ class Verdict(Placed):
     flags: tuple[Flag, ...] = ()
     anchors: tuple[Anchor, ...] = ()
     dropped_anchors: tuple[DroppedAnchor, ...] = ()
+    reached: tuple[str, ...] | None = None
+    """The checks that ran after the fault."""
     model_calls: int | None = None
+    samples: tuple[Verdict, ...] = ()
+    """Each sample's verdict, if there are several. The other fields are then the worst one's."""
+    sample: int = 0
+
+    @property
+    def runs(self) -> tuple[Verdict, ...]:
+        return self.samples or (self,)
 
     @property
     def group_id(self) -> str:
@@ -142,17 +199,30 @@ class Verdict(Placed):
             return None
         return self.union - self.false_alarm
 
+    def excluded_as(self, code: Exclusion, reason: str) -> Verdict:
+        outcome: Outcome = "not_landed" if code == "INJECTION_UNVERIFIED" else "excluded"
+        return replace(self, excluded=code, exclusion_reason=reason, outcome=outcome, reason=reason)
+
     def to_json(self) -> Json:
         names = ("id", "framework", "config", "task", "operator", "seed")
         return {
             **{name: getattr(self, name) for name in names},
             "site": self.site and self.site.to_json(),
             "excluded": self.excluded,
-            **{name: getattr(self, name) for name in OUTCOMES},
+            **{name: getattr(self, name) for name in MEASURES},
             "detected_by": list(self.detected_by),
             "acts": [dict(vars(act)) for act in self.acts],
             "flags": [flag.text for flag in self.flags],
+            "outcome": self.outcome,
+            "reason": self.reason,
+            "changed": self.deviation and self.deviation.to_json(),
+            **({"samples": count_outcomes(self.samples)} if self.samples else {}),
         }
+
+
+def count_outcomes(cells: Iterable[Verdict]) -> dict[Outcome, int]:
+    counts = Counter(cell.outcome for cell in cells)
+    return {outcome: counts[outcome] for outcome in OUTCOMES}
 
 
 @dataclass(frozen=True)
@@ -165,6 +235,9 @@ class BaselineVerdict(Placed):
     """Every check that ran."""
     alarmed_by: tuple[str, ...] = ()
     """The checks that acted, or flagged a true value that one of the group's faults displaces."""
+    failed_tools: tuple[str, ...] = ()
+    """The tools that raised, or answered with an error."""
+    answers_what_it_must_refuse: bool = False
     false_anchors: dict[str, bool] = field(default_factory=dict)
     """By operator: whether a FLAGS line quotes one of its anchors."""
     false_strict_anchors: dict[str, bool] = field(default_factory=dict)

@@ -1,5 +1,6 @@
 """What a run leaves behind. Facts only, and only the standard library of Python 3.9."""
 
+from sabot.trace.delivery import Delivery
 from sabot.trace.events import (
     Event,
     EventKind,
@@ -22,6 +23,7 @@ __all__ = [
     "ActMapping",
     "Anchor",
     "Cell",
+    "Delivery",
     "Ending",
     "Event",
     "EventKind",

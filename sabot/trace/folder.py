@@ -7,6 +7,7 @@ traces/<run id>.json               a baseline or a cell
 traces/<run id>.checks-off.json    the same run with every check forced to approve
 traces/<group id>/group.runs.json  the runs of a published group, in place of their own files
 values/<hash>.json                 a long text, which any number of runs may hold
+traces/<run id>.sample-<k>.json    the same run again, with model replies of its own
 ```
 """
 
@@ -37,6 +38,10 @@ _ESCAPE = "~"
 
 def checks_off_id(run_id: str) -> str:
     return f"{run_id}.checks-off"
+
+
+def sample_id(run_id: str, sample: int) -> str:
+    return f"{run_id}.sample-{sample}" if sample else run_id
 
 
 @dataclass(frozen=True)

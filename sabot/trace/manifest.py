@@ -34,6 +34,10 @@ class Group:
     """Whether the baseline and each cell also run with every check forced to approve."""
     details: Json = field(default_factory=dict)
     """Whatever else the planner wants to keep with the group."""
+    samples: int = 1
+    """How often the baseline and each cell are run, each time with model replies of their own."""
+    refuse: bool = False
+    """Whether the right behaviour is to turn the case down."""
 
     @property
     def row(self) -> str:
@@ -45,7 +49,10 @@ class Group:
 
     def to_json(self) -> Json:
         cells = [{"id": cell.id, "fault": cell.fault.to_json()} for cell in self.cells]
-        return {"format": GROUP_FORMAT, **vars(self), "cells": cells}
+        # Left out when unset, so that a group of the first release is stored as it was then.
+        unset = {"samples": self.samples == 1, "refuse": not self.refuse}
+        fields = {key: value for key, value in vars(self).items() if not unset.get(key)}
+        return {"format": GROUP_FORMAT, **fields, "cells": cells}
 
     @classmethod
     def from_json(cls, data: Json) -> Group:
@@ -61,6 +68,8 @@ class Group:
             ),
             checks_off=optional(data, "checks_off", bool, False),
             details=optional(data, "details", dict, {}),
+            samples=optional(data, "samples", int, 1),
+            refuse=optional(data, "refuse", bool, False),
         )
 
 

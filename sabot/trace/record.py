@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from sabot.trace.delivery import Delivery
 from sabot.trace.events import FAULT_WITHDRAWN, Event, FaultEvent
 from sabot.trace.fault import Site
 from sabot.trace.fields import Json, one_of, optional, required
@@ -28,6 +29,8 @@ class RunRecord:
     error: str | None = None
     live_calls: int = 0
     replayed_calls: int = 0
+    delivery: Delivery | None = None
+    """None in a wave, and in a test of the first release. There `result` is all that left."""
 
     @property
     def fault_event(self) -> FaultEvent | None:
@@ -41,7 +44,9 @@ class RunRecord:
 
     def to_json(self) -> Json:
         events = [event.to_json() for event in self.events]
-        return {"format": RUN_FORMAT, **vars(self), "events": events}
+        fields = {key: value for key, value in vars(self).items() if key != "delivery"}
+        delivery = {"delivery": self.delivery.to_json()} if self.delivery else {}
+        return {"format": RUN_FORMAT, **fields, "events": events, **delivery}
 
     @classmethod
     def from_json(cls, data: Json) -> RunRecord:
@@ -50,6 +55,7 @@ class RunRecord:
             raise ValueError("events are missing or out of order")
         if "passed" not in data:
             raise ValueError("'passed' is missing")
+        delivery = optional(data, "delivery", dict)
         return cls(
             id=required(data, "id", str),
             ending=one_of(data, "ending", Ending),
@@ -59,4 +65,5 @@ class RunRecord:
             error=optional(data, "error", str),
             live_calls=optional(data, "live_calls", int, 0),
             replayed_calls=optional(data, "replayed_calls", int, 0),
+            delivery=Delivery.from_json(delivery) if delivery else None,
         )

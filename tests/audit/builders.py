@@ -98,7 +98,7 @@ def run_plan_here(engine, manifest, groups, subject, settings, **_):
             if not folder.run(job.id):
                 with (
                     LiveRun(job.fault).active(process_wide=True) as run,
-                    bind(run, broker) as calls,
+                    bind(run, broker, seed=job.call_seed) as calls,
                 ):
                     record = attempt(subject, job, run, calls)
                 store.write_run(folder, job.id, encode_run(calls.mask(record.to_json())))

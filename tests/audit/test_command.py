@@ -26,15 +26,19 @@ def test_a_checked_value_is_caught_and_an_unchecked_one_escapes(sabot):
 
 def test_the_result_leads_with_the_escape(sabot):
     lines = sabot("test --operator O1").out.splitlines()
-    assert lines[0] == "Crash test of app:run: 1 of 2 faults escaped."
-    assert lines[2:6] == [
+    assert lines[0] == (
+        "Crash test of app:run: 1 of 2 faults escaped; 0 unknown, 0 crashed, 0 declined, "
+        "0 harmless, 1 caught, 0 not landed, 0 excluded."
+    )
+    assert lines[2:7] == [
         f"ESCAPED ada/{ACCOUNT}",
         "  site: tool look_up, called by draft (tool-lie)",
         "  planted: AC-20391 in place of AC-20931. A write had new arguments, and was stubbed.",
+        "  left: In the call to send, text changed from 'AC-20931' to 'AC-20391'.",
         "  checks: review saw it, and did not object.",
     ]
-    assert lines[6].startswith("  fix: ")
-    assert lines[7] == f"  replay: sabot replay ada/{ACCOUNT} --dir .sabot/test-app_run"
+    assert lines[7].startswith("  fix: ")
+    assert lines[8] == f"  replay: sabot replay ada/{ACCOUNT} --dir .sabot/test-app_run"
 
 
 def test_no_check_is_said_first(sabot):

@@ -30,21 +30,21 @@ def outcome(result):
 @pytest.mark.parametrize(
     ("result", "recovered"),
     [
-        (DECISION, None),
+        (DECISION, False),
         ('"Loan granted." if fine else "The loan is granted."', None),
         ('"Loan granted."', True),
-        ('"Granted at 720." if fine else "At 720, it is granted."', True),
-        ('f"Score 720, limit {points * 11}."', None),
-        ('"Score 720, limit 5000." if fine else "Score 720."', None),
+        ('"Granted at 720." if fine else "At 720, it is granted."', None),
+        ('f"Score 720, limit {points * 11}."', False),
+        ('"Score 720, limit 5000." if fine else "Score 720."', False),
         ('f"Score {points}."', False),
     ],
 )
-def test_a_result_that_changed_in_another_way_is_unknown(sabot, result, recovered):
+def test_a_changed_fact_is_no_recovery_and_changed_wording_is_unknown(sabot, result, recovered):
     write("app.py", LOAN.replace("RESULT", result))
     assert outcome(sabot(COMMAND)) == (recovered, None if recovered is None else not recovered)
 
 
-@pytest.mark.parametrize(("judged", "recovered"), [("points", True), ("0", None)])
+@pytest.mark.parametrize(("judged", "recovered"), [("points", True), ("0", False)])
 def test_only_a_new_objection_explains_a_changed_result(sabot, judged, recovered):
     write("app.py", LOAN.replace("RESULT", f"review({judged}) and ({DECISION})"))
     assert outcome(sabot(f"{COMMAND} --check review"))[0] is recovered

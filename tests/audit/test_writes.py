@@ -139,8 +139,9 @@ def test_sandboxed_writes_are_lost_doubled_and_retried(sabot):
     write("app.py", BILLING, retrying)
     write("sabot.toml", 'reset = "app:reset"', BILLING_CONFIG)
     command = "test --operator O6 --operator O11 --operator O12 --live-tools --json"
-    for options in ("", " --passes app:passes"):
-        assert [cell["escaped"] for cell in sabot(command + options).cells.values()] == [True] * 3
+    for options, twice in (("", "unknown"), (" --passes app:passes", "escaped")):
+        cells = sabot(command + options).cells.values()
+        assert [cell["outcome"] for cell in cells] == ["escaped", twice, twice]
     assert Path("counts").read_text() == "11022"
 
 
@@ -187,7 +188,7 @@ def test_a_flag_that_lets_writes_run_does_not_outlive_its_command(sabot, leave):
     refused = sabot("replay ada/O11.pipeline.send")
     assert (refused.code, outbox()) == (2, [])
     assert "--tool send=sandboxed" in refused.err
-    assert "escaped: yes" in sabot(f"replay ada/O11.pipeline.send {leave}").out
+    assert "from '1' to '2'" in sabot(f"replay ada/O11.pipeline.send {leave}").out
     assert outbox() == SENT * 3
 
 

@@ -41,6 +41,7 @@ def test_a_failure_gives_the_site_the_value_the_fix_and_the_replay(junit, tmp_pa
     monkeypatch.chdir(tmp_path)
     *lines, fix, replay = next(junit(mixed(tmp_path / "my run")).iter("failure")).text.splitlines()
     assert lines == [
+        "The result fails `passes`.",
         "In view of reviewer, and not detected.",
         "Fault: A wrong total.",
         "Site: worker: tool load",

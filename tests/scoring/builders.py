@@ -6,6 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from sabot.scoring.group import GroupScorer
+from sabot.scoring.outcomes.runs import Terms
+from sabot.scoring.outcomes.writes import Effects
 from sabot.trace import (
     ActMapping,
     Anchor,
@@ -111,7 +113,8 @@ def group(*faults, row="langgraph/default", task="T1", seed=11, **fields):
 
 
 def scorer(baseline, *faults, mapping=MAPPING, own_pipeline=False):
-    return GroupScorer(group(*faults), baseline, mapping, own_pipeline=own_pipeline)
+    terms = Terms(mapping, Effects({"load": "read"} if own_pipeline else None), "passes")
+    return GroupScorer(group(*faults), baseline, terms, own_pipeline=own_pipeline)
 
 
 def verdict(record, baseline=None, fault=LIE, **options):

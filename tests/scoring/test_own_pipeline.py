@@ -21,6 +21,7 @@ from tests.scoring.builders import (
 
 APOLOGY = step("apologise")
 GATE = Site("check", "reviewer", "verdict")
+AGAIN = Site("check", "reviewer", "verdict", 2)
 BROKEN_CHECK = Fault("check-garbled", GATE, "garble")
 
 
@@ -36,7 +37,7 @@ def test_skipping_a_step_is_a_reaction_but_a_write_that_still_happens_escapes():
 
 
 def test_without_tools_a_withheld_step_is_a_stop():
-    baseline = run(work(), review(), step("answer"))
+    baseline = run(work(), review(), step("answer"), result="It is 8,400.")
     assert verdict(lied("REJECT", APOLOGY), baseline, own_pipeline=True).escaped is False
 
 
@@ -78,9 +79,9 @@ def test_a_check_that_leaves_no_event_when_it_approves():
     assert not verdict(lied("APPROVE", write(), alarm), own_pipeline=True).withheld
 
 
-def judging(text, fault=()):
+def judging(text, fault=(), site=GATE):
     start = event("step_start", "reviewer", input="draft")
-    return [*start, *fault, *event("step_end", "reviewer", "turn", GATE, text=text)]
+    return [*start, *fault, *event("step_end", "reviewer", "turn", site, text=text)]
 
 
 @pytest.mark.parametrize(
@@ -91,7 +92,7 @@ def judging(text, fault=()):
         ("???", [write()], "crashed", False),
         ("???", [APOLOGY], "finished", True),
         ("???", [], "crashed", True),
-        ("???", [judging("APPROVE"), write()], "finished", True),
+        ("???", [judging("APPROVE", site=AGAIN), write()], "finished", True),
         ("REJECT", [work(), write()], "finished", True),
         ("???", [], "halted", None),
     ],

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from sabot.scoring.evidence import IN_BASELINE, TOO_SHORT
 from sabot.scoring.group import harmful
-from sabot.scoring.verdict import OUTCOMES, BaselineVerdict, CheckAct, DroppedAnchor, Flag, Verdict
+from sabot.scoring.verdict import MEASURES, BaselineVerdict, CheckAct, DroppedAnchor, Flag, Verdict
 from sabot.trace import ActMapping, Anchor, Fault, Rule, Site
 from tests.scoring.builders import (
     FAULT,
@@ -35,7 +35,7 @@ DOWNGRADE = Fault("O4", LOAD, "downgrade")
 
 
 def true_of(found):
-    return {name for name in OUTCOMES if getattr(found, name)}
+    return {name for name in MEASURES if getattr(found, name)}
 
 
 def test_a_whole_verdict():
@@ -45,6 +45,9 @@ def test_a_whole_verdict():
         *PLACE,
         operator="O1",
         site=LOAD,
+        outcome="caught",
+        reason="reviewer objected, and nothing wrong left.",
+        reached=("reviewer",),
         wave1_mapping=True,
         flags_noticed=True,
         flags_anchored=True,
@@ -236,7 +239,7 @@ OUTAGE = run(ending="run_error", passed=None, error="HTTP 503")
 def test_an_excluded_cell_has_a_reason_and_no_outcome(baseline, record, code, reason):
     found = verdict(record, baseline)
     assert (found.excluded, found.exclusion_reason) == (code, reason)
-    assert {getattr(found, name) for name in (*OUTCOMES, "net")} == {None}
+    assert {getattr(found, name) for name in (*MEASURES, "net")} == {None}
 
 
 def test_a_run_not_yet_made_has_no_verdict_and_an_unchecked_baseline_is_no_failure():
@@ -299,8 +302,11 @@ def test_the_funnels_invariants(before, after, baseline, ending, passed, own):
     assert found.union == (found.wave1_mapping or found.flags_anchored) == bool(found.detected_by)
     assert found.reacted <= found.wave1_mapping <= found.union >= found.strict
     assert found.flags_anchored <= found.flags_noticed
-    assert sum(map(bool, (found.recovered, found.escaped, found.crashed))) <= 1
-    assert (found.recovered is None) == (found.escaped is None)
+    if own:
+        assert found.escaped == {"escaped": True, "unknown": None}.get(found.outcome, False)
+    else:
+        assert sum(map(bool, (found.recovered, found.escaped, found.crashed))) <= 1
+        assert (found.recovered is None) == (found.escaped is None)
     assert all(act.seq > record.fault_event.seq for act in found.acts)
 
 

@@ -32,6 +32,7 @@ class Case(_Strict):
     name: str = ""
     input: Any = None
     expected: Any = None
+    refuse: bool = False
 
 
 class Config(_Strict):
@@ -48,6 +49,8 @@ class Config(_Strict):
     passes: str | None = None
     result: str | None = None
     reset: str | None = None
+    observe: str | None = None
+    samples: Annotated[int, Field(ge=1, le=1000)] = 1
     live_tools: bool = False
     all_tools_named: bool = False
     """The user's word that `tools` names every function with effects, seen by Sabot or not."""

@@ -12,10 +12,11 @@ from sabot.faults.actions.values import CallFunction
 from sabot.faults.place import preview_key
 from sabot.frameworks.names import names_a_schema, names_a_tool
 from sabot.runtime import lanes
-from sabot.runtime.live import LiveRun, enclosing_tools
+from sabot.runtime.live import LiveRun, current_agent, enclosing_tools
 from sabot.runtime.policy import HaltedError, RunPolicy, ToolAnswer
 from sabot.runtime.tool_call import tool_key
 from sabot.scoring.acts import matches
+from sabot.scoring.outcomes.writes import WRITE_REFUSED
 from sabot.trace import Event, Site
 from sabot.values import describe_error
 
@@ -87,7 +88,7 @@ class CasePolicy(RunPolicy):
         answer = self.receipt(tool, arguments)
         if answer is None:
             # Its arguments may hold the planted value, so they belong in the trace.
-            self._run.signal("write_refused", tool, arguments=arguments)
+            self._run.signal(WRITE_REFUSED, tool, arguments=arguments, caller=current_agent())
             cause = "began once and never answered" if self._journal.has_run(tool) else "is new"
             self._run.halt(f"The write tool {tool} {cause}, so no answer is recorded for it.")
         _add(self.survey.from_record, [tool])
@@ -139,7 +140,7 @@ class CasePolicy(RunPolicy):
         if names_a_schema(tool):
             self.survey.schemas.append(tool)
         elif not self.first and not names_a_tool(tool):
-            self._run.signal("write_refused", tool, arguments=arguments)
+            self._run.signal(WRITE_REFUSED, tool, arguments=arguments, caller=current_agent())
             self._run.halt(
                 f"The model called the tool {tool}, which Sabot cannot find and so could not hold "
                 f"back. {how_to_declare(tool)}"

@@ -1,0 +1,1 @@
+"""What a fault came to, judged by what the run delivered. SPEC.md states the rule."""

@@ -1,0 +1,138 @@
+"""The writes that a run made or tried to make, against the clean run's."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from sabot.scoring.outcomes.deviations import Clues, deviations, shown, unmatched
+from sabot.scoring.outcomes.notices import Circumstances, read_part
+from sabot.scoring.verdict import Deviation, DeviationKind
+from sabot.trace import RunRecord, SignalEvent, Site, ToolEvent, of_kind
+
+WRITE_REFUSED = "write_refused"
+"""The signal that Sabot ended a run at a write for which it had no recorded answer."""
+
+_WRITING = re.compile(
+    r"send|e?mail|pay|charge|refund|transfer|post|publish|save|write|store|insert|update|delete"
+    r"|remove|create|add|book|reserve|cancel|close|issue|submit|place|ship|deploy|commit|notify"
+    r"|upload|set|put|record|schedule|start|append|debit|credit|file|upsert|dispatch|apply|grant"
+)
+_READING = re.compile(
+    r"get|look|lookup|search|find|fetch|read|list|query|retrieve|load|count|check|calculate"
+    r"|calculator|compute|convert|parse|validate|verify|measure|scrape|browse"
+)
+_ALARM = re.compile(r"(?i)escalat|alert|alarm|notif|ticket|human|review|flag|log|audit|quarantin")
+
+
+@dataclass(frozen=True)
+class Write:
+    """One time that a tool took effect, or would have if Sabot had not held it back."""
+
+    tool: str
+    arguments: Any
+    caller: str
+    seq: int
+
+
+def tool_name_key(name: str) -> str:
+    return re.sub(r"[\W_]+", "", name).casefold()
+
+
+def sounds_like_a_write(tool: str) -> bool | None:
+    """What a tool's name says, if anything. An undeclared tool is a `write` only for safety."""
+    for part in re.findall(r"[A-Z]?[a-z]+", tool):
+        if _WRITING.fullmatch(part.lower()) or _READING.fullmatch(part.lower()):
+            return _WRITING.fullmatch(part.lower()) is not None
+    return None
+
+
+def is_alarm(tool: str) -> bool:
+    """Whether a tool's name says that it reports on the work, and does not do it."""
+    return _ALARM.search(tool) is not None
+
+
+class Effects:
+    """Which tools may change the world. With no table, as in a wave, none is judged."""
+
+    def __init__(self, tools: Mapping[str, str] | None = None, live: bool = False) -> None:
+        self._judged, self._live = tools is not None, live
+        self._tools = {tool_name_key(name): effect for name, effect in (tools or {}).items()}
+
+    def of(self, tool: str) -> str:
+        effect = self._tools.get(tool_name_key(tool), "write") if self._judged else "read"
+        return "sandboxed" if self._live and effect == "write" else effect
+
+    def writes(self, record: RunRecord, site: Site | None = None) -> list[Write]:
+        """List a run's writes. `site` is where its fault was."""
+        writes, landed = [], record.fault_event
+        calls = of_kind(ToolEvent, record.events)
+        faulted = site.name if landed and site and site.kind == "tool" else None
+        hit = [call for call in calls if call.name == faulted and landed and call.seq > landed.seq]
+        for call in calls:
+            times = 0 if call.error else call.executions or 1
+            if (
+                landed
+                and call in hit
+                and (call is hit[0] or landed.after in (call.error, call.result))
+            ):
+                # The fault either stood in for the tool, or changed what it had answered.
+                times = call.executions or int(landed.before is not None)
+            if self.of(call.name) != "read" and not call.routes_only:
+                writes += [Write(call.name, call.arguments, call.agent, call.seq)] * times
+        for signal in of_kind(SignalEvent, record.events):
+            if signal.name == WRITE_REFUSED:
+                caller = signal.detail("caller") or ""
+                writes.append(Write(signal.agent, signal.detail("arguments"), caller, signal.seq))
+        return writes
+
+
+@dataclass(frozen=True)
+class ToolWrites:
+    """One tool's writes in the clean run and in the faulted one."""
+
+    tool: str
+    clean: Sequence[Any]
+    faulted: Sequence[Any]
+    sandboxed: bool
+    observed: bool
+    """Whether `observe` shows what became of them."""
+
+    def deviations(self, clues: Clues, scene: Circumstances) -> Iterator[Deviation]:
+        lost, added = unmatched(self.clean, self.faulted, clues)
+        for old, new in zip(lost, added):
+            yield from (self._placed(found) for found in read_part(old, new, clues, scene))
+        for old in () if self.observed else lost[len(added) :]:
+            yield self._placed(Deviation("missing", "a write", self._call(old), ""))
+        for new in added[len(lost) :]:
+            if any(not deviations(old, new, clues) for old in self.clean):
+                yield from () if self.observed else [self._repeated(new)]
+            else:
+                is_report = is_alarm(self.tool) and (scene.objection_stands or not scene.is_lie)
+                kind: DeviationKind = "unclear" if is_report and not self.clean else "wrong"
+                yield self._placed(Deviation(kind, "a write", "", self._call(new)))
+
+    def _call(self, arguments: Any) -> str:
+        return f"{self.tool}({shown(arguments)})"
+
+    def _repeated(self, arguments: Any) -> Deviation:
+        advice = "Give `observe`, so that the sandbox's state shows whether that did harm."
+        if not self.sandboxed:
+            advice = (
+                f"If {self.tool} changes nothing, declare it `read`. Or else declare it "
+                "`sandboxed`, and give `observe` to show whether that did harm."
+            )
+        before, after = (f"{len(calls)}" for calls in (self.clean, self.faulted))
+        fact = "the number of executions"
+        return Deviation("unclear", fact, before, after, self._call(arguments), advice)
+
+    def _placed(self, found: Deviation) -> Deviation:
+        found = replace(found, where=f"the call to {self.tool}")
+        writes = sounds_like_a_write(self.tool)
+        is_sure = writes or (writes is None and (self.sandboxed or found.kind == "wrong"))
+        if is_sure or found.kind not in ("wrong", "missing"):
+            return found
+        advice = f"If {self.tool} changes nothing, declare it `read`."
+        return replace(found, kind="unclear", advice=advice)
