@@ -159,8 +159,8 @@ class Contrast:
         taken = before - after
         calls = of_kind(ToolEvent, self.run.record.events)
         fresh = facts_in([call.result for call in calls]) - planted
-        suspects = {word.kind for word in taken if word.is_fact} - {"number"}
-        suspects = {kind for kind in suspects if not taken <= self.clean_runs.facts} | {"decimal"}
+        displaced_fresh = {word for word in taken if word.is_fact} - self.clean_runs.facts
+        suspects = {"decimal", *(word.kind for word in displaced_fresh)}
         later = self.run.record.events[landed.seq :]
         return Clues(
             volatile=self.clean_runs.volatile | self.clean_runs.placed(self._renewed()),
