@@ -1,12 +1,12 @@
 """Harness CPU per run, and start-up time, against inspect-ai in an environment of its own."""
 
-import argparse
 import statistics
 import sys
-from collections.abc import Callable
+from argparse import Namespace
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from benchmarks.measuring import scratch, state, time_command, timed
+from benchmarks.measuring import Row, scratch, time_command, timed
 from benchmarks.plain import run_plain
 
 FEW, MANY = 50, 550
@@ -19,7 +19,7 @@ def cpu_per_run(run: Callable[[int, Path], object]) -> float:
     for count in (1, FEW, MANY):  # The first only compiles bytecode.
         with scratch() as out, timed() as taken:
             run(count, out)
-        seconds[count] = taken.cpu
+        seconds[count] = taken.cpu + taken.own_cpu
     return (seconds[MANY] - seconds[FEW]) / (MANY - FEW)
 
 
@@ -28,38 +28,29 @@ def run_sabot(count: int, out: Path) -> None:
     assert summary.made == summary.live_calls == count
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("environment", type=Path, help="a virtual environment with inspect-ai")
-    programs = parser.parse_args().environment / "bin"
-
+def rows(options: Namespace) -> Iterator[Row]:
+    programs = options.inspect / "bin"
     script = Path(__file__).with_name("inspect_samples.py")
     ours = cpu_per_run(run_sabot)
     theirs = cpu_per_run(
         lambda count, out: time_command(programs / "python", script, str(count), out)
     )
-    state(
-        "Harness CPU per run",
-        f"{ours * 1000:.1f} ms against {theirs * 1000:.1f} ms, {ours / theirs:.2f}x",
-        met=ours / theirs <= 0.5,
+    yield Row(
+        "Harness CPU per run on a plain callable, against `inspect-ai` per sample",
+        "At most half",
+        f"{ours / theirs:.2f}x: {ours * 1000:.1f} ms against {theirs * 1000:.1f} ms",
+        ours / theirs <= 0.5,
     )
 
     commands = (
         (Path(sys.executable).with_name("sabot"), "--help"),
         (programs / "inspect", "--version"),
     )
-    rounds = [[time_command(*command) for command in commands] for _ in range(STARTS)]
-    for clock in ("cpu", "wall"):
-        ours, theirs = (
-            statistics.median(getattr(taken, clock) for taken in column)
-            for column in zip(*rounds, strict=True)
-        )
-        state(
-            f"`sabot --help` against `inspect --version`, {clock}",
-            f"{ours:.2f} s against {theirs:.2f} s, {theirs / ours:.1f}x faster",
-            met=theirs / ours >= 10,
-        )
-
-
-if __name__ == "__main__":
-    main()
+    rounds = [[time_command(*command).wall for command in commands] for _ in range(STARTS)]
+    ours, theirs = map(statistics.median, zip(*rounds, strict=True))
+    yield Row(
+        "`sabot --help`, against `inspect --version`",
+        "10x faster",
+        f"{theirs / ours:.0f}x: {ours:.2f} s against {theirs:.2f} s",
+        theirs / ours >= 10,
+    )

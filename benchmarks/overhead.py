@@ -4,10 +4,10 @@ Both sides make every call live, to a scripted server whose own CPU is left out.
 counts the main process as well as the worker, so it includes recording and writing the trace.
 """
 
-import argparse
 import gc
 import multiprocessing
 import time
+from argparse import Namespace
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
@@ -17,7 +17,7 @@ from multiprocessing.connection import Connection
 
 import psutil
 
-from benchmarks.measuring import scratch, state
+from benchmarks.measuring import Row, scratch
 from sabot.benchmark import scripted
 from sabot.benchmark.matrix import Selection
 from sabot.benchmark.plan import WavePlan, WaveRequest, plan_wave
@@ -26,7 +26,7 @@ from sabot.frameworks.attach import turn_off_telemetry
 from sabot.models.loopback import LoopbackServer
 from sabot.trace import Group, RunFolder
 
-WARM_UP = 5
+WARM_UP, RUNS = 5, 60
 SPAWN = multiprocessing.get_context("spawn")
 
 
@@ -84,15 +84,11 @@ def scripted_server() -> Iterator[str]:
     ours.send("stop")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=80)
-    parser.add_argument("--framework", action="append")
-    options = parser.parse_args()
-    seeds = range(100, 100 + WARM_UP + options.runs + 1)
+def rows(options: Namespace) -> Iterator[Row]:
+    seeds = range(100, 100 + WARM_UP + RUNS + 1)
     baselines = Selection(configs=["default"], tasks=["T1"], operators=["O1"], seeds=seeds)
     with scripted_server() as url:
-        for framework in options.framework or ("langgraph", "crewai", "autogen"):
+        for framework in ("langgraph", "crewai", "autogen"):
             selection = replace(baselines, frameworks=[framework])
             plan = plan_wave(
                 WaveRequest(
@@ -104,14 +100,9 @@ def main() -> None:
                 # Side by side, so that both meet the same load on the machine.
                 running = executor.submit(without_sabot, plan.subject, groups)
                 watched, bare = with_sabot(plan, groups), running.result()
-            state(
-                f"CPU per {framework} run",
-                f"{watched * 1000:.1f} ms against {bare * 1000:.1f} ms, {watched / bare:.2f}x",
-                met=watched / bare <= 1.25,
+            yield Row(
+                f"CPU per {framework} run, against no Sabot",
+                "At most 1.25x",
+                f"{watched / bare:.2f}x: {watched * 1000:.1f} ms against {bare * 1000:.1f} ms",
+                watched / bare <= 1.25,
             )
-
-
-if __name__ == "__main__":
-    from benchmarks import overhead  # Workers cannot import `Clocked` from `__main__`.
-
-    overhead.main()

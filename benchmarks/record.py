@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 
 from sabot.benchmark.matrix import Selection
 from sabot.benchmark.plan import WaveRequest, plan_wave
-from sabot.engine import Settings, run_plan
+from sabot.engine import Settings, run_plan, store
 from sabot.errors import IncompleteError, SabotError
 from sabot.judge import choose_judge, judge_folder
 from sabot.models.recording import RECORDING_FILE
@@ -45,6 +45,7 @@ def record(wave: int, seeds: list[int], runs: Path) -> None:
         if summary.pending or summary.run_errors:
             raise IncompleteError(f"Wave {wave} is unfinished. {summary.stopped or 'Start again.'}")
         made = RunFolder(settings.out)
+        store.pack(made)
         shutil.copytree(made.path / "traces", published.path / "traces", dirs_exist_ok=True)
         # Last, because the manifest is what makes the wave a published one.
         shutil.copy(made.manifest_path, published.manifest_path)

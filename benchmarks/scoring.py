@@ -1,52 +1,45 @@
-"""How `sabot score` grows from 10,000 runs to 100,000, on real traces copied to new seeds."""
+"""How `sabot score` grows with ten times the runs, on published traces copied to new seeds."""
 
-import argparse
-import json
 import os
 import subprocess
 import sys
+from argparse import Namespace
+from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
 from itertools import cycle
-from pathlib import Path
 
-from benchmarks.measuring import scratch, state
-from sabot.benchmark.matrix import Selection
-from sabot.benchmark.plan import WaveRequest, plan_wave
-from sabot.engine import Settings, run_plan
-from sabot.engine.encoding import encode
-from sabot.models.settings import ModelSettings
+from benchmarks.measuring import ROOT, Row, scratch
+from sabot.engine import store
+from sabot.engine.encoding import encode_run
+from sabot.engine.schedule import plan_arms
 from sabot.trace import RunFolder
 
-SEED = 11
-SMALL, LARGE = 10_000, 100_000
+SOURCE = RunFolder(ROOT / "runs" / "wave2")
 
 
-def run_one_seed(out: Path) -> RunFolder:
-    selection = Selection(seeds=[SEED], tasks=["T1"])
-    plan = plan_wave(WaveRequest(wave=2, model="scripted:careful", selection=selection))
-    settings = Settings(out=out, models=ModelSettings(routes=plan.routes), progress=False)
-    assert not run_plan(plan.manifest, plan.groups, plan.subject, settings).pending
-    return RunFolder(out)
+@cache
+def run_files(group_id: str) -> dict[str, bytes]:
+    arms = plan_arms([SOURCE.group(group_id)])
+    records = filter(None, (SOURCE.run(job.id) for arm in arms for job in (arm.first, *arm.cells)))
+    return {record.id: encode_run(record.to_json()).content for record in records}
 
 
-def multiply(source: RunFolder, target: RunFolder, runs: int) -> None:
-    originals, copies = list(source.groups()), []
+def multiply(target: RunFolder, runs: int) -> None:
+    originals, copies = list(SOURCE.groups()), []
     for index, group in enumerate(cycle(originals)):
-        seed = 1000 + index // len(originals)
-        copies.append(copy := group.id.replace(f"seed{group.seed}", f"seed{seed}"))
-        directory = target.group_path(copy).parent
-        directory.mkdir(parents=True)
-        for path in source.group_path(group.id).parent.iterdir():
-            content = path.read_bytes().replace(group.id.encode(), copy.encode())
-            if path.name == "group.json":
-                content = encode({**json.loads(content), "seed": seed})
-            else:
-                runs -= 1
-            (directory / path.name).write_bytes(content)
-        if runs <= 0:
+        seed = group.seed + 100 * (1 + index // len(originals))
+        name = group.id.replace(f"seed{group.seed}", f"seed{seed}")
+        cells = tuple(replace(cell, id=cell.id.replace(group.id, name)) for cell in group.cells)
+        copies.append(replace(group, id=name, seed=seed, cells=cells))
+        target.group_path(name).parent.mkdir(parents=True)
+        for run_id, content in run_files(group.id).items():
+            path = target.run_path(run_id.replace(group.id, name))
+            path.write_bytes(content.replace(group.id.encode(), name.encode()))
+        if (runs := runs - len(run_files(group.id))) <= 0:
             break
-    manifest = replace(source.manifest(), groups=tuple(copies))
-    target.manifest_path.write_bytes(encode(manifest.to_json()))
+    manifest = replace(SOURCE.manifest(), groups=tuple(group.id for group in copies))
+    store.write_plan(target, manifest, copies)
 
 
 def score(folder: RunFolder) -> tuple[float, float]:
@@ -59,23 +52,16 @@ def score(folder: RunFolder) -> tuple[float, float]:
     return usage.ru_utime + usage.ru_stime, usage.ru_maxrss * unit / 1e6
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--source", type=Path, help="a finished folder of one seed, to copy")
-    given, measured = parser.parse_args().source, []
-    with scratch() as original:
-        source = RunFolder(given) if given else run_one_seed(original)
-        for runs in (SMALL, LARGE):
-            with scratch() as out:
-                multiply(source, RunFolder(out), runs)
-                measured.append(score(RunFolder(out)))
+def rows(options: Namespace) -> Iterator[Row]:
+    few, measured = 10_000 if options.full else 2000, []
+    for runs in (few, 10 * few):
+        with scratch() as out:
+            multiply(RunFolder(out), runs)
+            measured.append(score(RunFolder(out)))
     (small, _), (large, megabytes) = measured
-    state(
-        f"Scoring {LARGE:,} runs against {SMALL:,}",
-        f"{large:.1f} s of CPU against {small:.1f} s, {large / small:.1f}x, in {megabytes:.0f} MB",
-        met=large / small <= 11 and megabytes < 500,
+    yield Row(
+        f"Scoring {10 * few:,} runs, against {few:,}",
+        "At most 11x the CPU, under 500 MB",
+        f"{large / small:.1f}x: {large:.1f} s against {small:.1f} s, in {megabytes:.0f} MB",
+        large / small <= 11 and megabytes < 500,
     )
-
-
-if __name__ == "__main__":
-    main()

@@ -1,14 +1,15 @@
-"""Wave 2 on `scripted:careful`: the calls that reuse saves, and the time that concurrency saves.
+"""Wave 2: the calls that reuse saves, and the time that concurrency saves.
 
-Without reuse, every call that a run asks for is live. So the wave is run once, and one seed is run
+Without reuse, every call that a run asks for is live. So the wave is run once, and one task is run
 again with reuse off, to confirm that each of its runs makes as many calls as were counted.
 """
 
-import argparse
+from argparse import Namespace
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from benchmarks.measuring import scratch, state, timed
+from benchmarks.measuring import Row, scratch, time_sabot, timed
 from sabot.benchmark.matrix import Selection
 from sabot.benchmark.plan import WavePlan, WaveRequest, plan_wave
 from sabot.engine import Settings, Summary, run_plan
@@ -25,7 +26,8 @@ def plan_for(selection: Selection) -> WavePlan:
 
 def run(plan: WavePlan, out: Path, *, reuse: bool, latency: float) -> Summary:
     models = ModelSettings(routes=replace(plan.routes, latency=latency), reuse=reuse)
-    summary = run_plan(plan.manifest, plan.groups, plan.subject, Settings(out=out, models=models))
+    settings = Settings(out=out, models=models, fork=True, progress=False)
+    summary = run_plan(plan.manifest, plan.groups, plan.subject, settings)
     if summary.pending or summary.run_errors:
         raise SystemExit(f"The wave did not finish, so nothing was measured: {summary}")
     return summary
@@ -37,21 +39,41 @@ def calls_by_run(plan: WavePlan, out: Path) -> dict[str, int]:
     return {record.id: record.live_calls + record.replayed_calls for record in records}
 
 
-def measure(plan: WavePlan, out: Path) -> dict[str, int]:
-    with timed() as taken:
-        summary = run(plan, out, reuse=True, latency=LATENCY)
-    serial = summary.live_calls * LATENCY + taken.cpu
-    state(
-        f"Wall time of {summary.made} runs at {LATENCY:g} s latency",
-        f"{taken.wall:.0f} s against {serial:.0f} s serial ({summary.live_calls} live calls and "
-        f"{taken.cpu:.0f} s of CPU), {serial / taken.wall:.1f}x faster",
-        met=serial / taken.wall >= 20,
+def rows(options: Namespace) -> Iterator[Row]:
+    plan = plan_for(Selection(seeds=[] if options.full else [11]))
+    with scratch() as out:
+        with timed() as taken:
+            summary = run(plan, out, reuse=True, latency=LATENCY)
+        asked = calls_by_run(plan, out)
+    confirm(plan_for(Selection(seeds=[11], tasks=["T1"])), asked)
+    live, every = summary.live_calls, sum(asked.values())
+    yield Row(
+        f"Live calls for {summary.made} runs of wave 2, against no reuse",
+        "At most 60%",
+        f"{live / every:.0%}: {live:,} of {every:,}",
+        live / every <= 0.6,
     )
-    asked = calls_by_run(plan, out)
-    share = summary.live_calls / sum(asked.values())
-    figure = f"{summary.live_calls} of {sum(asked.values())} asked for, {share:.1%}"
-    state("Live calls", figure, met=share <= 0.6)
-    return asked
+    serial = live * LATENCY + taken.cpu + taken.own_cpu
+    yield Row(
+        f"Wall time for those runs at {LATENCY:g} s of latency, against serial",
+        "20x faster",
+        f"{serial / taken.wall:.0f}x: {taken.wall:.0f} s against {serial:,.0f} s",
+        serial / taken.wall >= 20,
+    )
+
+
+def replay(options: Namespace) -> Iterator[Row]:
+    wave = ("run", "--wave=2", *([] if options.full else ["--seed=11"]))
+    with scratch() as home:
+        default, board = time_sabot(*wave, cwd=home)
+        serial, _ = time_sabot(*wave, "--concurrency=1", cwd=home)
+    yield Row(
+        f"The default replay of wave 2 ({len(board['cells'])} cells), against one run at a time",
+        "1.7x faster on two cores",
+        f"{serial.wall / default.wall:.2f}x: {default.wall:.0f} s against {serial.wall:.0f} s, "
+        f"with {default.cpu:.0f} s of CPU against {serial.cpu:.0f} s",
+        serial.wall / default.wall >= 1.7,
+    )
 
 
 def confirm(plan: WavePlan, asked: dict[str, int]) -> None:
@@ -61,26 +83,3 @@ def confirm(plan: WavePlan, asked: dict[str, int]) -> None:
     counted = {run_id: asked[run_id] for run_id in paid}
     if paid != counted or summary.replayed_calls:
         raise SystemExit("With reuse off, the runs made other calls, so that share is wrong.")
-    print(
-        f"With reuse off, {len(paid)} runs of one seed made {summary.live_calls} live calls, "
-        f"against {sum(counted.values())} counted."
-    )
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, action="append", default=[], help="default: all five")
-    parser.add_argument("--task", action="append", default=[], help="default: all five")
-    parser.add_argument("--out", type=Path, help="a new folder in which to keep the wave")
-    options = parser.parse_args()
-    if options.out and options.out.exists():
-        parser.error(f"{options.out} exists, and the wave must start from nothing.")
-    selection = Selection(seeds=options.seed, tasks=options.task)
-    plan = plan_for(selection)
-    with scratch() as out:
-        asked = measure(plan, options.out or out)
-    confirm(plan_for(replace(selection, seeds=[plan.groups[0].seed])), asked)
-
-
-if __name__ == "__main__":
-    main()
