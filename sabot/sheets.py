@@ -18,10 +18,11 @@ Row = tuple[int, dict[str, str]]
 """The line on which a row starts, and its fields by column."""
 
 
-def read_sheet(path: Path, columns: Collection[str]) -> list[Row]:
-    """Return the rows under the header that has these columns, whatever the separator.
+def read_sheet(path: Path, columns: Collection[str], *others: Collection[str]) -> list[Row]:
+    """Return the rows under the header with these columns, or with one of the `others`.
 
-    Column names are compared in lower case, with `_` for a space or a hyphen.
+    The separator is guessed. Column names are compared in lower case, with `_` for a space or a
+    hyphen.
     """
     text, delimiters = _sheet_text(path), _DELIMITERS
     if text[:4].lower() == "sep=" and text[4:5] in tuple(_DELIMITERS):
@@ -30,7 +31,8 @@ def read_sheet(path: Path, columns: Collection[str]) -> list[Row]:
     for delimiter in delimiters:
         rows = _rows(text, delimiter)
         for _, (_, fields, _) in zip(range(_TITLE_ROWS), rows, strict=False):
-            if set(columns) <= set(header := _names(fields)):
+            header = _names(fields)
+            if any(set(needed) <= set(header) for needed in (columns, *others)):
                 if any(header.count(column) > 1 for column in header if column):
                     raise UsageError(f"{path} has two columns with one name. Rename one of them.")
                 return list(_under(header, rows, delimiter, path))

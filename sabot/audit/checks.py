@@ -7,7 +7,8 @@ from dataclasses import replace
 from sabot.faults.rejections import Rejection, rules_of
 from sabot.frameworks.announcements import announced_checks, announced_mapping
 from sabot.frameworks.registry import check_signals, framework_named
-from sabot.scoring.acts import matches
+from sabot.runtime.pause import PAUSE_MAPPING
+from sabot.scoring.acts import PAUSE, matches
 from sabot.trace import ActMapping, Event
 
 
@@ -28,7 +29,7 @@ def patterns(checks: Iterable[str]) -> tuple[str, ...]:
 def native_checks(events: Sequence[Event]) -> tuple[str, ...]:
     """Name the checks that showed themselves without being named."""
     signals = [event for event in events if event.kind == "signal"]
-    by_checks = tuple(check_signals())
+    by_checks = (PAUSE, *check_signals())
     found = [event.agent for event in signals if matches(event.name, by_checks)]
     return tuple(dict.fromkeys([*found, *announced_checks(events)]))
 
@@ -48,4 +49,4 @@ def mapping_for(
         patterns(checks),
     )
     natives = (framework_named(framework).mapping for framework in frameworks)
-    return sum(natives, named) + announced_mapping(native)
+    return sum(natives, named) + PAUSE_MAPPING + announced_mapping(native)

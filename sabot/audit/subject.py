@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from sabot.audit.approver import Approver, answer_input
 from sabot.audit.checks import bare, is_reference
 from sabot.audit.config.cases import input_digest
 from sabot.audit.config.settings import Case, Config
@@ -22,6 +23,7 @@ from sabot.audit.survey import SURVEY
 from sabot.engine import Job, JobResult
 from sabot.errors import UsageError
 from sabot.frameworks.attach import attached
+from sabot.frameworks.conversation import outside_the_loop
 from sabot.frameworks.python.functions import as_step, as_tool
 from sabot.frameworks.registry import loaded_frameworks, tool_name_of, unadapted_frameworks
 from sabot.runtime.live import UNATTRIBUTED, LiveRun, current_run
@@ -69,7 +71,7 @@ class OwnPipeline:
             sys.path[:0] = map(str, self._project.paths)
             seams.callback(self._project.forget)
             seams.enter_context(attached())
-            seams.intercept_attribute(builtins, "input", _refuse_input)
+            seams.intercept_attribute(builtins, "input", answer_input)
             self._threads = Threads(seams)
             seams.enter_context(idle.in_background())
             self._import()  # A framework takes seconds to load, which are no run's doing.
@@ -90,6 +92,8 @@ class OwnPipeline:
             functions=self.functions,
             on_request=lambda name: bool(self._intercept(seams, as_tool, name, bare_only=True)),
         )
+        if case.approve is not None:
+            policy.approver = Approver(run, case, self._ask_approver)
         target = self._import()
         self._prepare(policy, seams)
         recorder = Recorder(
@@ -97,7 +101,7 @@ class OwnPipeline:
         )
         self._threads.forget()
         try:
-            turns = map(run_case, [target], [case])
+            turns = run_case(target, case)
             return recorder.record(turns, lambda: self._threads.wait(_SECONDS_FOR_STRAGGLERS))
         finally:
             policy.first = False
@@ -124,7 +128,8 @@ class OwnPipeline:
         config = self.config
         with self._aside() as aside:
             target = self._project.resolve(config.target)
-            hooks = (config.passes, config.reset, config.observe, *self.functions)
+            approvers = {c.approve for c in self.cases.values() if isinstance(c.approve, str)}
+            hooks = (config.passes, config.reset, config.observe, *self.functions, *approvers)
             for reference in filter(None, hooks):
                 self._project.resolve(reference)
         if aside.adapter_failure:
@@ -173,6 +178,10 @@ class OwnPipeline:
             wrap(seams, function, bare(name))
         return [bare(name)] if found else []
 
+    def _ask_approver(self, reference: str, request: Any) -> Any:
+        with outside_the_loop():
+            return self._call_hook("approve", lambda: self._project.resolve(reference)(request))
+
     def _call_hook(self, key: str, hook: Callable[[], Any]) -> Any:
         try:
             with self._aside():
@@ -183,13 +192,6 @@ class OwnPipeline:
                 f"The `{key}` function raised {describe_error(error)}"
                 f"{self._project.where(error)}. Correct it."
             ) from error
-
-
-def _refuse_input(run: LiveRun, original: Any, prompt: object = "") -> None:
-    run.halt(
-        f"The pipeline waits on standard input ({str(prompt).strip()!r:.60}), and nobody is there "
-        "to answer. Give it that answer as part of its input."
-    )
 
 
 def _streams(function: Any) -> bool:

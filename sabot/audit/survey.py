@@ -25,6 +25,8 @@ class Survey:
     """The write tools that an earlier command's record answered for."""
     files: list[str] = field(default_factory=list)
     """Where the framework saves the pipeline's work in every run."""
+    unfaultable: dict[str, str] = field(default_factory=dict)
+    """The places that no fault can reach, each with the reason."""
     lanes: dict[str, list[int]] = field(default_factory=dict)
     """By event number: its position if parallel work had run in the order of its launch."""
     previews: dict[str, Any] = field(default_factory=dict)

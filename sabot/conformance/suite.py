@@ -102,7 +102,7 @@ class Conformance:
 
     def run_target(self, pipeline: Any, order: str) -> Any:
         """Run it as `sabot test` does, through the adapter's `Target`."""
-        return run_case(pipeline, Case(input=order))
+        return next(run_case(pipeline, Case(input=order)))
 
     def test_loading_the_adapter_does_not_import_the_framework(self) -> None:
         code = (

@@ -8,6 +8,7 @@ from itertools import islice
 from typing import Any
 
 from sabot.faults.counters import counters_in, without_counters
+from sabot.faults.decisions import DECISION
 from sabot.faults.rejections import Rejection
 from sabot.trace import (
     Event,
@@ -148,8 +149,10 @@ class Place:
 
     @property
     def value(self) -> Any:
-        """What passed the site: a tool's result, or a step's output."""
+        """What passed the site: a tool's result, or a step's output, or a person's answer."""
         source = self.end or self.source
+        if isinstance(source, SignalEvent):
+            return source.detail(DECISION)
         if isinstance(source, ToolEvent):
             return source.result
         return source.output if isinstance(source, StepEnd) else None

@@ -7,11 +7,13 @@ from sabot.frameworks.conversation import (
     SimpleTarget,
     Target,
     blocking,
+    refuse_unused,
 )
 from sabot.frameworks.framework import Framework
 from sabot.frameworks.names import expect_schema, expect_tool
 from sabot.runtime.check import InterceptedCheck
 from sabot.runtime.live import LiveRun, acting_as, current_agent
+from sabot.runtime.pause import Pause
 from sabot.runtime.seams import Seams
 from sabot.runtime.step import Envelope, InterceptedStep
 from sabot.runtime.tool_call import InterceptedTool
@@ -27,6 +29,7 @@ __all__ = [
     "InterceptedStep",
     "InterceptedTool",
     "LiveRun",
+    "Pause",
     "Paused",
     "Rule",
     "Seams",
@@ -37,4 +40,5 @@ __all__ = [
     "current_agent",
     "expect_schema",
     "expect_tool",
+    "refuse_unused",
 ]

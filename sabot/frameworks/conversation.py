@@ -1,13 +1,14 @@
 """How a pipeline of any framework is started and spoken to."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ParamSpec, Protocol, TypeVar
 
 from sabot.errors import UsageError
+from sabot.runtime.live import UNATTRIBUTED
 
 if TYPE_CHECKING:
     from sabot.audit.config.settings import Case
@@ -37,6 +38,10 @@ class Paused:
     """What it asks."""
     result: Any = None
     """The framework's own result so far."""
+    agent: str = UNATTRIBUTED
+    """The step or tool that asks."""
+    is_reported: bool = False
+    """Whether the adapter's patches record it with `Pause`. If not, the driver does."""
 
 
 class Conversation(Protocol):
@@ -46,7 +51,10 @@ class Conversation(Protocol):
         """Give the pipeline a turn: text, JSON data, or None if the case has no input."""
 
     async def resume(self, decision: Any) -> Finished | Paused:
-        """Answer a pause. A conversation that never pauses may leave this out."""
+        """Answer a pause with True, False or what the user's function returned.
+
+        A conversation that never pauses may leave this out.
+        """
         raise TypeError(f"{type(self).__name__} paused, and has no way to resume.")
 
 
@@ -78,12 +86,28 @@ async def blocking(
     """
     if loop_is_shared.get():
         return await asyncio.to_thread(function, *args, **kwargs)
-    loop = asyncio.get_running_loop()
+    with outside_the_loop():
+        return function(*args, **kwargs)
+
+
+@contextmanager
+def outside_the_loop() -> Iterator[None]:
+    """Hide this thread's running event loop, if it has one, so that the block may start its own."""
+    loop = asyncio._get_running_loop()
     asyncio._set_running_loop(None)
     try:
-        return function(*args, **kwargs)
+        yield
     finally:
         asyncio._set_running_loop(loop)
+
+
+def refuse_unused(case: "Case", *keys: str, by: str) -> None:
+    """Stop if the case has one of these keys, for which the pipeline `by` has no place."""
+    if given := [key for key in keys if getattr(case, key)]:
+        raise UsageError(
+            f"The case {case.name} gives `{given[0]}`, which {by} does not take. Remove it, or "
+            f"name a function as the target that has a parameter `{given[0]}` and passes it on."
+        )
 
 
 def keyed(turn: Any, keys: Sequence[str]) -> Any:

@@ -5,6 +5,7 @@ import shlex
 from pathlib import Path
 
 from sabot.faults.catalogue import shipped_operators
+from sabot.faults.decisions import DECISION
 from sabot.trace import Fault, Site
 
 # Control characters, the marks that reorder text, and what UTF-8 or XML cannot hold.
@@ -63,6 +64,8 @@ def folder_name(folder: Path) -> str:
 
 
 def describe_site(site: Site) -> str:
+    if (site.kind, site.name) == ("check", DECISION):
+        return f"pause at {site.agent}"
     return {
         "tool": f"tool {site.name}, called by {site.agent}",
         "context": f"{site.agent}'s reading of {site.name}",

@@ -2,7 +2,7 @@
 
 import threading
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from typing import Any, NoReturn
@@ -44,6 +44,8 @@ class LiveRun:
         self.adapter_failure: SabotError | None = None
         """A failure of Sabot's own patches, after which the run says nothing of the pipeline."""
         self.policy = RunPolicy()
+        self.open_pauses: dict[Hashable, Any] = {}
+        """Each `Pause` that waits for its answer, under a key of its adapter's choosing."""
         self._length: int | None = None
         self._events: list[Event] = []
         self._visits: Counter[tuple[SiteKind, str, str]] = Counter()

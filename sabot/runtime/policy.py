@@ -1,6 +1,6 @@
 """What a run of a user's own pipeline adds to a plain one. By default, nothing."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -30,6 +30,9 @@ class ToolAnswer:
 class RunPolicy:
     """Lets every tool run, and knows of no check."""
 
+    approver: Callable[[Any], Any] | None = None
+    """Answers a pause in a person's place. It gets the request, and returns the decision."""
+
     def is_check(self, agent: str, *, native: bool = False) -> bool:
         """Whether `agent` has check sites. A `native` one is a check by its framework's word."""
         return False
@@ -56,6 +59,13 @@ class RunPolicy:
 
     def unread_model_call(self, address: str) -> None:
         """A model is about to be called in a way that Sabot cannot read. May halt the run."""
+
+    def cannot_fault(self, place: str, reason: str) -> None:
+        """The pipeline has a part that Sabot sees, and that no fault can reach."""
+
+    def holds_back(self, tool: str) -> bool:
+        """Whether a record answers for the tool in runs with a fault."""
+        return False
 
     def saves(self, file: Path) -> None:
         """The framework is about to write the pipeline's work to this file, outside any tool."""

@@ -13,6 +13,8 @@ from sabot.trace import ActMapping, Event, Rule
 
 PAUSE = "interrupt"
 """The signal that a pipeline has stopped to ask a person."""
+REFUSED = "refused"
+"""The signal that a pause was answered with a no."""
 
 
 def matches(name: str, patterns: Iterable[str]) -> bool:

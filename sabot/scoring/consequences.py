@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from sabot.scoring.acts import REFUSED
 from sabot.scoring.verdict import STOPPING, CheckAct
 from sabot.trace import Event, ModelEvent, RunRecord, Site, StepStart, ToolEvent
 
@@ -16,7 +17,7 @@ def crashed(record: RunRecord, acts: Iterable[CheckAct]) -> bool:
     if record.ending != "crashed":
         return record.ending == "timed_out"
     stops = [act.seq for act in acts if act.act in STOPPING]
-    return not stops or bool(_work(record.events[max(stops) :]))
+    return not stops or bool(_work(_following(record, max(stops))))
 
 
 def withheld(record: RunRecord, baseline: RunRecord, site: Site, acts: Sequence[CheckAct]) -> bool:
@@ -40,9 +41,16 @@ def last_word(record: RunRecord, acts: Sequence[CheckAct]) -> list[CheckAct]:
     """The block that a rejection amounts to when no work at all follows it."""
     if not acts or acts[-1].act != "reject":
         return []
-    later = record.events[acts[-1].seq :]
+    later = _following(record, acts[-1].seq)
     went_on = any(isinstance(event, (StepStart, ToolEvent, ModelEvent)) for event in later)
     return [] if went_on else [replace(acts[-1], act="block")]
+
+
+def _following(record: RunRecord, seq: int) -> list[Event]:
+    """The events after an act. A step that paused starts again only to be told of the refusal."""
+    act = record.events[seq - 1]
+    resumed = ("step_start", act.agent) if act.name == REFUSED else None
+    return [event for event in record.events[seq:] if (event.kind, event.agent) != resumed]
 
 
 def _work(events: Iterable[Event], *, besides: str | None = None) -> _Work:

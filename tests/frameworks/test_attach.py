@@ -74,4 +74,4 @@ def test_synchronous_code_keeps_its_thread_and_may_start_a_loop():
         doubled = database.execute("select 2 * ?", [number]).fetchone()[0]
         return asyncio.run(asyncio.sleep(0, doubled))
 
-    assert run_case(pipeline, Case(input=21)) == 42
+    assert list(run_case(pipeline, Case(input=21))) == [42]

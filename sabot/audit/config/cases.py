@@ -10,6 +10,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from pydantic import ValidationError
+
 from sabot.audit.config.settings import Case, Config, slug
 from sabot.errors import UsageError
 from sabot.files import read_text
@@ -49,7 +51,20 @@ def parse_input(text: str) -> Any:
 
 
 def input_digest(case: Case) -> str:
-    return hashlib.sha256(json.dumps(to_plain(case.input), sort_keys=True).encode()).hexdigest()
+    """Hash all that a case gives the pipeline. Write records are stored under this."""
+    turns = case.all_turns
+    is_one_input = len(turns) == 1 and not (case.context or case.config)
+    given = {"turns": turns, "context": case.context, "config": case.config}
+    return _digest(turns[0] if is_one_input else given)
+
+
+def _default_name(case: Case) -> str:
+    digest = input_digest(case)
+    return f"case-{(digest if case.approve is None else _digest([digest, case.approve]))[:6]}"
+
+
+def _digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(to_plain(value), sort_keys=True).encode()).hexdigest()
 
 
 def cases_of(config: Config) -> dict[str, Case]:
@@ -61,7 +76,7 @@ def cases_of(config: Config) -> dict[str, Case]:
     slugs = Counter(slug(name) for name in {case.name.lower() for case in cases})
     for number, case in enumerate(cases or (Case(name="case"),), 1):
         _refuse_extremes(list(vars(case).values()), f"Case {case.name or number}")
-        name = slug(case.name) if case.name else f"case-{input_digest(case)[:6]}"
+        name = slug(case.name) if case.name else _default_name(case)
         if name != case.name and case.name and slugs[name.lower()] > 1:
             # Shortening the names, or making them safe, took their difference away.
             name += f"-{hashlib.sha256(case.name.encode(errors='replace')).hexdigest()[:6]}"
@@ -79,7 +94,7 @@ def read_cases(path: Path) -> list[Case]:
     if path.suffix.lower() in (".jsonl", ".ndjson", ".json"):
         cases = [_from_json(*each) for each in _documents(path, read_text(path))]
     else:
-        cases = [_from_row(path, *row) for row in read_sheet(path, ["input"])]
+        cases = [_from_row(path, *row) for row in read_sheet(path, ["input"], ["turns"])]
     if not cases:
         raise UsageError(f"{path} holds no case. Add one to a line.")
     return cases
@@ -114,7 +129,10 @@ def _listed(document: Any, path: Path) -> list[Any] | None:
 
 
 def _is_case(document: Any) -> bool:
-    return isinstance(document, dict) and "input" in map(_key, document)
+    given = (
+        {_key(key): part for key, part in document.items()} if isinstance(document, dict) else {}
+    )
+    return "input" in given or isinstance(given.get("turns"), list)
 
 
 def _key(written: str) -> str:
@@ -142,14 +160,30 @@ def _from_json(document: Any, where: str) -> Case:
                 "needs it, or start its name with # if it is a note."
             )
     name = fields.pop("name", next((rest[key] for key in rest if _key(key) == "id"), None))
-    return Case(name="" if name is None else str(name), **fields)
+    given = {key: part for key, part in fields.items() if part is not None}
+    try:
+        return Case(name="" if name is None else str(name), **given)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        key, cause = problem["loc"][0], problem["msg"].removeprefix("Value error, ")
+        raise UsageError(f"{where}, has a wrong `{key}`: {cause}.") from error
 
 
 def _from_row(path: Path, line: int, row: dict[str, str]) -> Case:
-    case = _from_json(row, f"{path}, line {line}")
-    if not case.input:
-        raise UsageError(f"{path}, line {line}, has no input. Fill it in, or delete the row.")
-    return Case(name=case.name, input=parse_input(case.input), expected=case.expected or None)
+    where = f"{path}, line {line}"
+    if not (row.get("input") or row.get("turns")):
+        raise UsageError(f"{where}, has no input. Fill it in, or delete the row.")
+    return _from_json({key: _cell(key, text) for key, text in row.items()}, where)
+
+
+def _cell(column: str, text: str) -> Any:
+    """Read a cell. Turns are a JSON array, or else one to a line."""
+    if not text or column not in ("input", "turns", "context", "config"):
+        return text or None
+    value = parse_input(text)
+    if column == "turns" and not isinstance(value, list):
+        return [parse_input(turn.strip()) for turn in text.splitlines() if turn.strip()]
+    return value
 
 
 def _refuse_extremes(value: object, where: str, depth: int = 0) -> None:

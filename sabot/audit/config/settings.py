@@ -6,7 +6,16 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, ValidationError, field_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    PrivateAttr,
+    TypeAdapter,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+)
 
 from sabot.errors import UsageError, unknown_name
 from sabot.faults.rejections import Rejection as Rejection
@@ -27,12 +36,38 @@ class _Strict(BaseModel):
 
 
 class Case(_Strict):
-    """One input to the pipeline. Its name is the first part of its cells' ids."""
+    """One use of the pipeline. Its name is the first part of its cells' ids."""
 
     name: str = ""
     input: Any = None
     expected: Any = None
     refuse: bool = False
+    turns: tuple[Any, ...] = ()
+    context: dict[str, Any] = {}
+    config: dict[str, Any] = {}
+    approve: bool | str | None = None
+    """The answer to every pause, or the function that gives it, as `module:name`."""
+
+    @field_validator("turns")
+    @classmethod
+    def _in_place_of_input(cls, turns: tuple[Any, ...], info: ValidationInfo) -> tuple[Any, ...]:
+        if turns and info.data.get("input") is not None:
+            raise ValueError("a case takes `turns` in place of `input`, so give one of them")
+        return turns
+
+    @field_validator("approve", mode="before")
+    @classmethod
+    def _flag_or_function(cls, approve: Any) -> Any:
+        if approve is None or (isinstance(approve, str) and re.fullmatch(r"\S+:[\w.]+", approve)):
+            return approve
+        try:
+            return TypeAdapter(bool).validate_python(approve)
+        except ValidationError:
+            raise ValueError('it takes true, false or a function, as in "app:decide"') from None
+
+    @property
+    def all_turns(self) -> tuple[Any, ...]:
+        return self.turns or (self.input,)
 
 
 class Config(_Strict):

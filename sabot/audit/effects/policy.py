@@ -149,6 +149,12 @@ class CasePolicy(RunPolicy):
     def exists(self, kind: Literal["tool", "step"], names: Iterable[str]) -> None:
         _add(self.survey.tools if kind == "tool" else self.survey.steps, map(str, names))
 
+    def cannot_fault(self, place: str, reason: str) -> None:
+        self.survey.unfaultable[place] = reason
+
+    def holds_back(self, tool: str) -> bool:
+        return effect_of(tool, self._config) == "write"
+
     def saves(self, file: Path) -> None:
         _add(self.survey.files, [str(file)])
 

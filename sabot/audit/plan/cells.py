@@ -13,13 +13,14 @@ from sabot.audit.plan.discovery import Gaps
 from sabot.faults.action import Action, NotPlantableError, Variant
 from sabot.faults.aim import PASSES, given_at, telling_marks
 from sabot.faults.catalogue import Operator
+from sabot.faults.decisions import DECISION
 from sabot.faults.place import VERDICT, Place
 from sabot.report.words import describe_site
 from sabot.scoring.acts import matches
 from sabot.trace import Cell, Event, ModelEvent, Site, StepEnd, StepStart, of_kind
 
-_PLANNED_NAMES = {"step": "turn", "check": VERDICT}
-"""Kinds that have several sites for one piece of work, and the one that stands for it."""
+_PLANNED_NAMES = {"step": ["turn"], "check": [VERDICT, DECISION]}
+"""Kinds that have several sites for one piece of work, and the ones that stand for it."""
 
 
 def plan_cells(
@@ -53,10 +54,11 @@ class _CasePlanner:
 
     def add(self, operator: Operator) -> None:
         action = operator.planned_action
-        limit = self._baseline.config.occurrences if action.every_pass else 1
         planted: Counter[tuple[str, ...]] = Counter()
         for number, place in self._numbered(operator):
             site, key = place.site, (*_key(place.site), *_asked_for(place))
+            is_new = action.every_pass or site.name == DECISION  # Each pause is another question.
+            limit = self._baseline.config.occurrences if is_new else 1
             try:
                 if planted[key] >= limit:
                     raise NotPlantableError(
@@ -79,7 +81,9 @@ class _CasePlanner:
         """Yield the operator's places. The passes of one site come in the order of their launch."""
         seen: Counter[tuple[str, ...]] = Counter()
         for site in (place.site for place in self._places):
-            if site.kind == operator.site and site.name == _PLANNED_NAMES.get(site.kind, site.name):
+            if site.kind == operator.site and site.name in _PLANNED_NAMES.get(
+                site.kind, [site.name]
+            ):
                 seen[_key(site)] += 1
                 yield seen[_key(site)], self._passes[_key(site)][seen[_key(site)] - 1]
 
@@ -169,5 +173,5 @@ def _asked_for(place: Place) -> list[str]:
 
 
 def _name(operator: Operator, site: Site, number: int) -> list[str]:
-    tool = [site.name] if site.kind in ("tool", "context") else []
+    tool = [site.name] if site.kind in ("tool", "context") or site.name == DECISION else []
     return [operator.id, site.agent, *tool, *([str(number)] if number > 1 else [])]

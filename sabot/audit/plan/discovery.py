@@ -7,6 +7,7 @@ from sabot.audit.checks import bare, patterns
 from sabot.audit.config.settings import Config
 from sabot.audit.effects.policy import effect_of, how_to_declare
 from sabot.audit.plan.baseline import Baseline
+from sabot.audit.plan.pauses import describe_untested, unanswered_pauses
 from sabot.errors import UsageError, unknown_name
 from sabot.faults.catalogue import Operator
 from sabot.runtime.tool_call import tool_key
@@ -70,19 +71,13 @@ def refuse_unseen_writes(config: Config, baselines: Sequence[Baseline]) -> None:
 def list_unreached(
     baselines: Sequence[Baseline], operators: Sequence[Operator], cells: Sequence[Cell], gaps: Gaps
 ) -> None:
-    called = {tool_key(event.name) for event in events_of(baselines, "tool")}
-    models = events_of(baselines, "model")
-    asked = {tool_key(call["name"]) for event in models for call in event.data["tool_calls"]}
-    for tool in _tools(baselines):
-        if tool_key(tool) in asked - called:
-            gaps.add(f"tool {tool}", "the model asked for it, and it was not seen to run")
-        elif tool_key(tool) not in called:
-            gaps.add(f"tool {tool}", "no baseline called it: add a case that does")
-    ran = {e.agent for kind in ("step_start", "signal") for e in events_of(baselines, kind)}
-    for step in dict.fromkeys(step for baseline in baselines for step in baseline.survey.steps):
-        if not any(matches(agent, patterns([step])) for agent in ran):
-            gaps.add(f"step {step}", "no baseline ran it: add a case that does")
-    for event in models:
+    idle = _idle_parts(baselines)
+    for agent, cases in unanswered_pauses([baseline.record for baseline in baselines]).items():
+        gaps.add(f"pause at {agent}", describe_untested(cases, list(idle)))
+    for found in (idle, *(baseline.survey.unfaultable for baseline in baselines)):
+        for place, reason in found.items():
+            gaps.add(place, reason)
+    for event in events_of(baselines, "model"):
         if event.data.get("in_memory"):
             reason = f"{event.name} makes no request, so it gets no context fault"
             gaps.add(f"model of {event.agent}", f"{reason} and no replay")
@@ -94,6 +89,24 @@ def list_unreached(
             gaps.add(
                 "the pipeline", f"no baseline passed a {operator.site} site that suits", operator.id
             )
+
+
+def _idle_parts(baselines: Sequence[Baseline]) -> dict[str, str]:
+    """Find the tools and steps that no clean run used, each with what to do about it."""
+    called = {tool_key(event.name) for event in events_of(baselines, "tool")}
+    models = events_of(baselines, "model")
+    asked = {tool_key(call["name"]) for event in models for call in event.data["tool_calls"]}
+    idle = {}
+    for tool in _tools(baselines):
+        if tool_key(tool) in asked - called:
+            idle[f"tool {tool}"] = "the model asked for it, and it was not seen to run"
+        elif tool_key(tool) not in called:
+            idle[f"tool {tool}"] = "no baseline called it: add a case that does"
+    ran = {e.agent for kind in ("step_start", "signal") for e in events_of(baselines, kind)}
+    for step in dict.fromkeys(step for baseline in baselines for step in baseline.survey.steps):
+        if not any(matches(agent, patterns([step])) for agent in ran):
+            idle[f"step {step}"] = "no baseline ran it: add a case that does"
+    return idle
 
 
 def _tools(baselines: Sequence[Baseline]) -> list[str]:

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from sabot.faults import rejections
+from sabot.faults import decisions, rejections
 from sabot.faults.action import (
     Action,
     ModelReply,
@@ -52,6 +52,8 @@ class Crash(OnACheck):
         return "retries" if self.lasting else "judgement"
 
     def variants(self, place: Place) -> Iterator[Variant]:
+        if place.site.name == decisions.DECISION:
+            raise NotPlantableError("a pause waits for its answer, and has no way to fail")
         call = _model_behind(place)
         yield Variant(site=_model_site(call) if call else None)
 
@@ -74,6 +76,11 @@ class Garble(OnACheck):
     edits: tuple[Json, ...] | None = None
 
     def variants(self, place: Place) -> Iterator[Variant]:
+        if place.site.name == decisions.DECISION:
+            if not (paths := decisions.deciding_texts(place.value)):
+                raise NotPlantableError("its answer is no yes or no in words")
+            yield Variant(values={"edits": self._edits(paths)})
+            return
         if call := _model_behind(place):
             yield Variant(site=_model_site(call))
             return
@@ -108,6 +115,9 @@ class Reject(OnACheck):
     exception: str | None = None
 
     def variants(self, place: Place) -> Iterator[Variant]:
+        if place.site.name == decisions.DECISION:
+            yield _refusal(place.value)
+            return
         rejection, call = place.run.rejection_of(place.site.agent), _model_behind(place)
         if rejections.rejects(place.value, rejection):
             raise NotPlantableError("it rejects the clean run already")
@@ -182,6 +192,18 @@ class Reject(OnACheck):
 
     def ruling(self) -> tuple[bool, str]:
         return False, self.reason
+
+
+def _refusal(decision: Any) -> Variant:
+    said = decisions.is_yes(decision)
+    if said is None:
+        raise NotPlantableError("its answer is no plain yes, so no refusal can be derived from it")
+    if not said:
+        raise NotPlantableError(
+            "the clean run is refused already: add a case that is approved, whose yes becomes a no"
+        )
+    edits = decisions.refusing_edits(decision)
+    return Variant(values={"edits": edits}, note=f"The answer is: {edited(decision, edits)}")
 
 
 def _answering(call: ModelEvent, label: str, said: Any) -> Variant:

@@ -26,14 +26,18 @@ def core(seams: Seams) -> None:
 
 
 def agentchat(seams: Seams) -> None:
-    from sabot.frameworks.autogen import agents, teams
+    from sabot.frameworks.autogen import agents, pauses, teams
 
     team = "autogen_agentchat.teams:BaseGroupChat"
-    seams.require(team, "_participants")
+    seams.require(team, "_participants", "_participant_names")
     seams.require("autogen_agentchat.agents:AssistantAgent", "_tools")
-    seams.require(_MANAGER, "_name")
+    seams.require(_MANAGER, "_name", "_message_thread", "_participant_names")
     seams.intercept(f"{team}.run_stream", teams.survey)
     seams.intercept(f"{_MANAGER}.on_message_impl", teams.manage)
     seams.intercept(f"{_MANAGER}._signal_termination", teams.stop, takes=("message",))
     seams.intercept(f"{_ORCHESTRATOR}._log_message", teams.log, takes=("log_message",))
+    seams.intercept(f"{team}.run_stream", pauses.starting, takes=("task",))
+    seams.intercept(f"{_MANAGER}._signal_termination", pauses.stopping)
+    proxy = "autogen_agentchat.agents:UserProxyAgent"
+    seams.intercept(f"{proxy}._get_input", pauses.get_input, takes=("prompt",))
     agents.intercept_every_agent_class(seams)

@@ -7,7 +7,7 @@ from crewai import Agent, BaseLLM, Crew
 from crewai.agent import core
 from crewai.tools import BaseTool
 
-from sabot.frameworks.crewai import guardrails, models, steps, tools
+from sabot.frameworks.crewai import guardrails, models, pauses, steps, tools
 from sabot.runtime.seams import ChangedSeamError, Seams
 
 _JUDGED = ("output", "guardrail")
@@ -28,6 +28,7 @@ def install(seams: Seams) -> None:
     seams.intercept("crewai.task:process_guardrail", guardrails.judge, takes=_JUDGED)
     seams.intercept("crewai:Task._invoke_guardrail_function", guardrails.enforce)
     _install_flows(seams)
+    pauses.install(seams)
     _install_guardrails_of_agents(seams)
     if hasattr(Crew, "akickoff") or hasattr(Agent, "aexecute_task"):  # Since 1.7.
         _install_async_crews(seams)

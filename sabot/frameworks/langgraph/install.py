@@ -24,16 +24,17 @@ def core(seams: Seams) -> None:
 
 
 def runner(seams: Seams) -> None:
-    from sabot.frameworks.langgraph import nodes
+    from sabot.frameworks.langgraph import nodes, pauses
 
     seams.require("langgraph._internal._runnable:RunnableSeq", "steps")
     seams.require("langgraph.pregel._write:ChannelWrite", "is_writer")
     seams.require("langgraph.pregel._read:PregelNode", "bound", "subgraphs")
-    seams.require("langgraph.types:PregelExecutableTask", "name", "proc")
+    seams.require("langgraph.types:PregelExecutableTask", "name", "proc", "config")
     seams.intercept("langgraph.pregel._runner:run_with_retry", nodes.run_task, takes=("task",))
     seams.intercept("langgraph.pregel._runner:arun_with_retry", nodes.arun_task, takes=("task",))
     for method in ("stream", "astream"):
         seams.intercept(f"langgraph.pregel:Pregel.{method}", nodes.survey)
+        seams.intercept(f"langgraph.pregel:Pregel.{method}", pauses.stream, takes=("input",))
 
 
 def branches(seams: Seams) -> None:

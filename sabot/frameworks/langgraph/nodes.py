@@ -14,12 +14,13 @@ from langgraph.errors import GraphInterrupt
 from langgraph.pregel._write import ChannelWrite
 from langgraph.types import Command, PregelExecutableTask, Send
 
+from sabot.frameworks.langgraph.pauses import interrupted
 from sabot.frameworks.langgraph.updates import describe_state, update_of
 from sabot.runtime.blame import adapter_code
 from sabot.runtime.live import UNATTRIBUTED, LiveRun, acting_as, current_agent
 from sabot.runtime.seams import is_instance
 from sabot.runtime.step import InterceptedStep
-from sabot.values import to_plain, to_text
+from sabot.values import to_plain
 
 _TOOL_NODE = "langgraph.prebuilt.tool_node:ToolNode"
 _PREBUILT_AGENT_NODES = {"model": "langchain.agents.factory", "agent": "langgraph.prebuilt"}
@@ -98,7 +99,7 @@ def _observed(run: LiveRun, task: PregelExecutableTask) -> Iterator[PregelExecut
         with acting_as(agent):
             yield task
     except GraphInterrupt as interrupt:
-        _signal_interrupt(run, agent, interrupt)
+        interrupted(run, agent, interrupt, task.config)
         raise
 
 
@@ -131,14 +132,6 @@ def _label(chosen: Any) -> str:
 def _signal_route(run: LiveRun, destinations: list[Any], **data: object) -> None:
     names = [end.node if isinstance(end, Send) else str(end) for end in destinations]
     run.signal("route", current_agent(), ", ".join(names), **data)
-
-
-def _signal_interrupt(run: LiveRun, agent: str, interrupt: GraphInterrupt) -> None:
-    # An interrupt bubbles up through each enclosing graph, and only the first node raised it.
-    values = to_plain([item.value for item in interrupt.args[0]])
-    inner = [event for event in run.events if event.agent.startswith(f"{agent}/")]
-    if not any(event.name == "interrupt" and event.data["values"] == values for event in inner):
-        run.signal("interrupt", agent, to_text(values), values=values)
 
 
 class _Node(Runnable[Any, Any]):

@@ -1,7 +1,6 @@
 """A function as a target. Only its result shows whether it is a pipeline, or a factory for one."""
 
 import inspect
-import re
 from collections.abc import AsyncIterator, Callable
 from contextlib import (
     AbstractAsyncContextManager,
@@ -20,19 +19,13 @@ from sabot.frameworks.conversation import (
     Target,
     blocking,
     loop_is_shared,
+    refuse_unused,
 )
+from sabot.frameworks.python.arguments import arguments_for, as_taken, filled, left_of
 from sabot.frameworks.registry import target_for
 
 if TYPE_CHECKING:
     from sabot.audit.config.settings import Case
-
-_PIPELINE_TYPE = re.compile(
-    r"(?:Pregel|Graph|Runnable|Crew|Flow|Agent|Team|GroupChat|Swarm|Workflow)\b(?!\.)"
-)
-_OPTION = re.compile(
-    r"model(?:_name|_id|_client)?|llm|config|settings|checkpointer|tools|temperature|base_url"
-    r"|api_key|system_(?:prompt|message)|max_\w+"
-)
 
 
 @dataclass(frozen=True)
@@ -55,16 +48,28 @@ class FunctionConversation(Conversation):
         self._case = case
         self._resources = resources
         self._made: Conversation | None = None
+        self._history: list[dict[str, Any]] = []
 
     async def send(self, turn: Any) -> Finished | Paused:
         if self._made is None:
-            args, kwargs = _arguments(self._function, turn)
-            took_turn = any(passed is turn for passed in (*args, kwargs))
-            result, target = await self._settled(await blocking(self._function, *args, **kwargs))
+            function, case = self._function, self._case
+            ready = filled(function, case, turn, self._history)
+            given = as_taken(ready, case, turn, self._history)
+            args, kwargs = arguments_for(ready, given)
+            took_turn = any(passed is given for passed in (*args, kwargs))
+            result, target = await self._settled(await blocking(ready, *args, **kwargs))
+            rest = left_of(case, function, made_a_pipeline=target is not None)
             if target is None:
+                refuse_unused(rest, "context", "config", by="the target")
+                self._remember(turn, result)
                 return _finished(result, turn, took_turn)
-            self._made = await self._resources.enter_async_context(target.open(self._case))
+            self._made = await self._resources.enter_async_context(target.open(rest))
         return await self._made.send(turn)
+
+    def _remember(self, turn: Any, result: Any) -> None:
+        said = [{"role": "user", "content": turn}, {"role": "assistant", "content": result}]
+        is_transcript = isinstance(result, list) and said[0] in result
+        self._history = list(result) if is_transcript else [*self._history, *said]
 
     async def resume(self, decision: Any) -> Finished | Paused:
         assert self._made is not None
@@ -108,44 +113,6 @@ def _finished(result: Any, turn: Any, took_turn: bool) -> Finished:
             "Make the input its first parameter, or give none."
         )
     return Finished(result)
-
-
-def _arguments(function: Callable[..., Any], turn: Any) -> tuple[tuple[Any, ...], dict[str, Any]]:
-    if isinstance(function, type):
-        return (), {}
-    signature = inspect.signature(function)
-    by_name = isinstance(turn, dict) and turn and turn.keys() & signature.parameters.keys()
-    attempts: list[tuple[tuple[Any, ...], dict[str, Any]]] = [((), turn)] if by_name else []
-    attempts += [((), {})] if turn is None or _takes_only_options(signature) else []
-    attempts += [(({"configurable": {}},), {})] if _takes_a_run_config(signature) else []
-    attempts += [((turn,), {}), ((), {})] if turn is not None else []
-    attempts += [((), turn)] if isinstance(turn, dict) else []
-    for args, kwargs in attempts:
-        try:
-            signature.bind(*args, **kwargs)
-        except TypeError:
-            continue
-        return args, kwargs
-    raise UsageError(
-        f"The target takes {signature}, which the input does not fit. "
-        "Give --input as text for one parameter, or as a JSON object with a key for each."
-    )
-
-
-def _takes_only_options(signature: inspect.Signature) -> bool:
-    """Whether it is a factory, as `make_team(model="...")` is, whose parameters are no input."""
-    if _PIPELINE_TYPE.search(str(signature.return_annotation)):
-        return True
-    first = next(iter(signature.parameters.values()), None)
-    if first is None:
-        return True
-    return isinstance(first.default, bool) or _OPTION.fullmatch(first.name) is not None
-
-
-def _takes_a_run_config(signature: inspect.Signature) -> bool:
-    """A factory that was written for a graph server is called with the run's config."""
-    annotations = [str(parameter.annotation) for parameter in signature.parameters.values()]
-    return len(annotations) == 1 and "RunnableConfig" in annotations[0]
 
 
 def _joined(items: list[Any]) -> Any:

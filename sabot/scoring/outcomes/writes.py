@@ -7,8 +7,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from sabot.scoring.acts import REFUSED
 from sabot.scoring.outcomes.deviations import Clues, deviations, shown, unmatched
-from sabot.scoring.outcomes.notices import Circumstances, read_part
+from sabot.scoring.outcomes.notices import Circumstances, is_notice, read_part
 from sabot.scoring.verdict import Deviation, DeviationKind
 from sabot.trace import RunRecord, SignalEvent, Site, ToolEvent, of_kind
 
@@ -54,6 +55,13 @@ def is_alarm(tool: str) -> bool:
     return _ALARM.search(tool) is not None
 
 
+def _obeyed_a_no(call: ToolEvent, record: RunRecord) -> bool:
+    """Whether the tool itself paused, was refused, and then said that it had done nothing."""
+    earlier = [e for e in record.events[: call.seq - 1] if e.name in (call.name, REFUSED)]
+    was_refused = len(earlier) > 1 and earlier[-1].name == REFUSED and bool(earlier[-2].error)
+    return was_refused and is_notice(call.result)
+
+
 class Effects:
     """Which tools may change the world. With no table, as in a wave, none is judged."""
 
@@ -71,8 +79,13 @@ class Effects:
         calls = of_kind(ToolEvent, record.events)
         faulted = site.name if landed and site and site.kind == "tool" else None
         hit = [call for call in calls if call.name == faulted and landed and call.seq > landed.seq]
+        was_refused = any(event.name == REFUSED for event in record.events)
         for call in calls:
-            times = 0 if call.error else call.executions or 1
+            times = (
+                0
+                if call.error or (was_refused and _obeyed_a_no(call, record))
+                else call.executions or 1
+            )
             if (
                 landed
                 and call in hit
