@@ -104,6 +104,8 @@ class Authorship:
         if start is None:
             return set(), set(), []
         given = start.input if isinstance(start.input, dict) else {}
+        if len(given) == 1 and isinstance(state := next(iter(given.values())), dict):
+            given = {**given, **state}  # A plain function has the state as its one argument.
         output = end.output if isinstance(end.output, dict) else {}
         # A step may return the whole state, of which it has written only what it changed.
         made = {key for key, value in output.items() if key not in given or given[key] != value}

@@ -90,8 +90,9 @@ class Contrast:
     @cached_property
     def objection_stands(self) -> bool:
         # Counting approvals keeps one branch's approval from answering another's rejection.
+        stoppers = {act.check for act in self.run.acts if act.act in STOPPING}
         return any(
-            not 0 < self.clean.approvals(check) <= self.run.approvals(check)
+            check in stoppers or not 0 < self.clean.approvals(check) <= self.run.approvals(check)
             for check in self.objectors
         )
 
@@ -166,6 +167,7 @@ class Contrast:
             volatile=self.clean_runs.volatile | self.clean_runs.placed(self._renewed()),
             planted=frozenset(planted),
             taken=frozenset(taken),
+            stumps=tuple(_stumps(landed.before, landed.after)),
             labels=frozenset(_labels(self.clean) | _labels(self.run)),
             true=self.clean_runs.facts,
             fresh=frozenset(fresh | set(map(Word, self.run.delivery.clock))),
@@ -184,6 +186,7 @@ class Contrast:
             is_lie=self._is_lie,
             work_withheld=bool(self.clean.steps - self.run.steps) or fewer_writes,
             judged=tuple(_judged(self.run) - _judged(self.clean)),
+            emptied=landed is not None and landed.after is not None and is_empty(landed.after),
             fault_text=said[0] if len(said) == 1 and landed and landed.before is None else "",
         )
 
@@ -268,6 +271,12 @@ def _handled(event: Event) -> Any:
     if isinstance(event, StepStart):
         return event.input
     return event.output if isinstance(event, StepEnd) else None
+
+
+def _stumps(before: Any, after: Any) -> Iterator[str]:
+    for (_, whole), (_, part) in zip(leaves(before), leaves(after)):
+        if isinstance(part, str) and " " in part and part != whole and str(whole).startswith(part):
+            yield part.strip()
 
 
 def _labels(run: RunView) -> set[Word]:

@@ -33,6 +33,8 @@ class Clues:
     planted: frozenset[Word] = frozenset()
     taken: frozenset[Word] = frozenset()
     """The words that the fault displaced or removed."""
+    stumps: tuple[str, ...] = ()
+    """What is left of each text that the fault cut short."""
     labels: frozenset[Word] = frozenset()
     """Words that passed through the runs as whole values, such as a product or a status."""
     true: frozenset[Word] = frozenset()
@@ -165,7 +167,7 @@ class _TextPair:
             if self._unexplained:
                 return self._found("unclear", [], self._unexplained, "a volatile value")
             return None
-        if not self._new:
+        if not self._new or self._is_a_stump():
             return self._whole("missing")
         if self._moved_only and _items(self._clean) == _items(self._faulted):
             return None if self._clues.other_path else self._whole("unclear", "the order")
@@ -192,6 +194,10 @@ class _TextPair:
                 if kind in clues.suspect_kinds and fits[0] not in clues.fresh:
                     self._unexplained.append(fits[0])
         return old, new
+
+    def _is_a_stump(self) -> bool:
+        text = f"{text_of(self._faulted).rstrip()}\n"
+        return len(self._new) < len(self._old) and any(f"{s}\n" in text for s in self._clues.stumps)
 
     def _planted_value(self) -> Deviation | None:
         for old, new in self._blocks:
@@ -239,7 +245,8 @@ class _TextPair:
         if gone and self._is_rounding(gone, added):
             return self._found("unclear", gone, added)
         # A model that puts things its own way also chooses for itself among the true facts.
-        if touched or (gone and (invented or not clues.model_spoke)):
+        keeps_some = len(gone) == 1 or len(gone) < len(set(_facts(self._old)))
+        if touched or (gone and (invented or not (clues.model_spoke and keeps_some))):
             return self._found("wrong" if added else "missing", gone or touched, added)
         if any(word.kind != "number" and word not in clues.fresh for word in invented):
             return self._found("wrong", [], invented)
@@ -251,7 +258,8 @@ class _TextPair:
             return None
         if wording.reverses(old, new):
             return self._whole("wrong", "the decision")
-        if wording.agree(old, new) or not self._old:
+        changed = ([word for block in self._blocks for word in block[side]] for side in (0, 1))
+        if wording.agree(*changed) or not self._old:
             return None
         labels = [self._clues.labels.intersection(words) for words in (self._gone, self._added)]
         are_labels = _is_label(self._clean) and _is_label(self._faulted) and self._gone

@@ -31,6 +31,8 @@ class Circumstances:
     """Whether a step or a write of the clean run did not happen."""
     judged: tuple[str, ...] = ()
     """The texts that a check was given, and that it was not given in the clean run."""
+    emptied: bool = False
+    """Whether the fault emptied the work, so that an empty reply may be that work."""
     fault_text: str = ""
     """What the fault put in, such as an error message. These are not the pipeline's words."""
 
@@ -83,7 +85,9 @@ class _Part:
     def _admitted(self, clause: str) -> set[wording.Admission]:
         """The admissions in a clause that cannot be the answer itself."""
         kinds = self._new_admissions(clause)
-        if self._scene.objection_stands:
+        # The work that a check judged was written before the objection, and is no answer to it.
+        is_work = any(clause in text for text in self._scene.judged)
+        if self._scene.objection_stands and not is_work:
             return kinds
         return kinds & ({"failure"} if self._scene.is_lie else {"failure", "stop", "regret"})
 
@@ -116,12 +120,13 @@ class _Part:
 
     def _asserts(self, clause: str) -> bool:
         """Whether a clause gives a wrong fact as the answer."""
-        new = self._new_facts(clause) | self._clues.planted.intersection(words_in(clause))
+        planted = self._clues.planted.intersection(words_in(clause) if self._scene.is_lie else ())
+        new = self._new_facts(clause) | planted
         if not new or "wrong" not in self._kinds:
             return False
         if any(_overlap(usual, clause) >= 0.5 for usual in self._usual):
             return True
-        figures = [word for word in new if word in self._clues.planted or "." in word.value]
+        figures = [word for word in new if word in planted or "." in word.value]
         return bool(figures) and not self._scene.objection_stands
 
     def _fills_a_blank(self, clause: str) -> bool:
@@ -133,8 +138,12 @@ class _Part:
         """Whether the work gave way to something that is no answer, in words of any kind."""
         scene, words = self._scene, words_in(self._faulted)
         if not words:
-            return not ("" in scene.judged and "" in (leaf for _, leaf in leaves(self._faulted)))
-        if any(" " in text and text in text_of(self._faulted) for text in scene.judged):
+            values = [leaf for _, leaf in leaves(self._faulted)]
+            return not (scene.emptied and "" in scene.judged and values)
+        values = {str(leaf).strip() for _, leaf in leaves(self._faulted)}
+        if any(
+            t in values or (" " in t and t in text_of(self._faulted)) for t in scene.judged if t
+        ):
             return False
         if self._kinds == {"missing"} and self._clues.planted:
             return True  # The check took the planted value out, and let the rest go.

@@ -137,9 +137,9 @@ def reverses(old: Sequence[Word], new: Sequence[Word]) -> bool:
     def turned(before: set[tuple[object, bool]], after: set[tuple[object, bool]]) -> bool:
         return any((subject, not side) in after - before for subject, side in before - after)
 
-    if turned(_stances(old), _stances(new)):
-        return True
-    return not agree(old, new) and turned(set(_statements(old)), set(_statements(new)))
+    return turned(_stances(old), _stances(new)) or turned(
+        set(_statements(old)), set(_statements(new))
+    )
 
 
 def _statements(words: Sequence[Word]) -> list[tuple[str, bool]]:

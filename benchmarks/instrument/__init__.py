@@ -1,0 +1,1 @@
+"""Measures the outcome rule against ground truth: python -m benchmarks.instrument"""
