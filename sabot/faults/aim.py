@@ -13,7 +13,7 @@ from sabot.values import to_plain
 
 PASSES = "passes"
 """The key in a fault's values for the marks of each pass of its site in the clean run."""
-_MARKS_PER_PASS = 4
+_MARKS_PER_PASS = 6
 _MAX_PARTS = 200
 
 
@@ -73,10 +73,12 @@ def given_at(site: Site, event: Event) -> Any:
 
 
 def telling_marks(passes: Sequence[Any]) -> list[list[str]]:
-    """For each pass, hash a few parts of what it was given that no other pass has."""
+    """For each pass, list the hashed parts of what it was given that tell passes apart."""
     each = [_marks(given) for given in passes]
-    counts = Counter(mark for marks in set(each) for mark in marks)
-    return [[mark for mark in marks if counts[mark] == 1][:_MARKS_PER_PASS] for marks in each]
+    counts = Counter(mark for marks in each for mark in marks)
+    rarest = (sorted(marks, key=counts.__getitem__)[:_MARKS_PER_PASS] for marks in each)
+    telling = {mark for marks in rarest for mark in marks if counts[mark] < len(each)}
+    return [[mark for mark in marks if mark in telling] for marks in each]
 
 
 def _marks(given: Any) -> tuple[str, ...]:

@@ -57,6 +57,7 @@ _LIST_LINE = re.compile(r"^[ \t]*(?:[-*•]|\d+[.)]) .+$", re.MULTILINE)
 _STATUS_FLAGS = ("isError", "is_error")
 """They belong to the envelope of an MCP result, and are none of its data."""
 _SHORT_PHRASE = re.compile(r"(?:\S+ ){0,2}?([^\W\d_]{4,})(?: \S+){0,2}")
+_CLOCK = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d[\d.:+-]*")
 KINDS = ("number", "date", "id", "boolean", "name", "unit", "item", "word")
 """In the order in which they are worth a cell."""
 
@@ -133,6 +134,8 @@ class Spot:
     position: int = 0
     is_whole: bool = True
     """Whether it is all of its field, and not one token of a longer text."""
+    is_clock: bool = False
+    """Whether it is a timestamp's hour, minute or second, for which its date stands."""
     fixed: tuple[Json, str] | None = None
     """For a flag or a list, the only change that there is, and its description."""
     copies: list["Spot"] = field(default_factory=list)
@@ -173,7 +176,9 @@ def spots_in(plain: Any, *, words: bool = False) -> list[Spot]:
         return name if labels[name] == 1 else f"{name}{labels[name]}"
 
     for number, (path, part) in enumerate(islice(walk(plain), _MAX_TOKENS)):
-        for position, (kind, text, _) in enumerate(islice(_tokens(part, words=words), budget)):
+        clocks = _CLOCK.finditer(part) if isinstance(part, str) else ()
+        in_clock = {at for clock in clocks for at in range(clock.start() + 1, clock.end())}
+        for position, (kind, text, start) in enumerate(islice(_tokens(part, words=words), budget)):
             budget -= 1
             whole = text == str(part)
             name = "" if text in first else label(path, kind, whole=whole)
@@ -185,6 +190,7 @@ def spots_in(plain: Any, *, words: bool = False) -> list[Spot]:
                 part=number,
                 position=position,
                 is_whole=whole,
+                is_clock=start in in_clock,
             )
             (first[text].copies if text in first else found).append(spot)
             first.setdefault(text, spot)

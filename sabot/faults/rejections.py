@@ -38,7 +38,9 @@ _LINE_START = r"^[^\w\n]*(?:(?:verdict|decision|result|status)[^\w\n]+)?"
 _NONE_OF_THEM = r"(?![*_ ]*[:=][*_ ]*(?:0|none|no|false)\b(?![.,]\d| +[a-z]))"
 _REJECTING = r"reject(?:ed)?|not[ _]approved|disapproved|needs?[ _]revision"
 _SHOUTED = r"REVISE|FAIL(?:ED)?|INVALID|DENIED"
-_REFUSING = r"(?:not|cannot|can['\u2019]t|won['\u2019]t|unable to) (?:be |yet )?(?:approve|accept)"
+_REFUSING = (
+    r"(?:not|cannot|can['\u2019]t|won['\u2019]t|unable to) (?:be |yet )?(?:approve|accept|pass)"
+)
 _OBJECTION = rf"\b(?:(?i:{_REJECTING}|{_REFUSING}(?:e?d)?)|{_SHOUTED}|NOT (?:PASSED|VALID))\b"
 _NEGATED = (
     r"(?i:(?:\b(?:no|none|nothing|zero)|(?<![\w.,])0)"

@@ -131,6 +131,8 @@ class GroupScorer:
 
     def cell(self, cell: Cell, record: RunRecord | None) -> Verdict | None:
         """Return the cell's verdict, or None while its run is still to be made."""
+        if record and record.fault_event and (met := record.fault_event.anchors):
+            cell = replace(cell, fault=replace(cell.fault, anchors=met))
         fault = cell.fault
         verdict = Verdict(
             id=cell.id,

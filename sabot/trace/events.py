@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, TypeVar
 
-from sabot.trace.fault import Site
+from sabot.trace.fault import Anchor, Site
 from sabot.trace.fields import Json, one_of, optional, required
 
 EventKind = Literal["step_start", "step_end", "tool", "model", "signal", "fault"]
@@ -176,6 +176,11 @@ class FaultEvent(Event):
     @property
     def after(self) -> Any:
         return self.data.get("after")
+
+    @property
+    def anchors(self) -> tuple[Anchor, ...]:
+        """What it planted, if it met a fresh value in place of the one that was planned."""
+        return tuple(Anchor(**anchor) for anchor in self.data.get("anchors") or ())
 
 
 _CLASSES: dict[EventKind, type[Event]] = {

@@ -4,6 +4,8 @@ import sys
 import pytest
 
 import sabot as api
+from sabot.frameworks.python.functions import as_step
+from sabot.runtime.seams import Seams
 from tests.audit.builders import BILLING, outbox, write
 
 
@@ -79,3 +81,14 @@ def test_the_fixture_turns_a_cell_into_a_regression_test(billing, sabot):
     write("app.py", BILLING.replace('" 47.15 " in text', '"47.15 into AC-20931" in text'))
     assert cell("ada/O1.draft.look_up.account").reacted
     assert len(outbox()) == 1
+
+
+@pytest.mark.parametrize(("line", "detected"), [("{} is high", True), ("the name is odd", False)])
+def test_a_flags_line_that_quotes_the_fault_is_a_detection(line, detected):
+    def review(found):
+        return f"APPROVED\nFLAGS: {line.format(found['price'])}"
+
+    with api.plant("tool-lie", at=price, checks=["review"]) as fault, Seams() as seams:
+        as_step(seams, review, "review")
+        review(price("tea"))
+    assert fault.detected is detected

@@ -93,7 +93,7 @@ def _rank(spot: Spot, place: Place) -> tuple[int, int]:
     reach = place.reach(spot.true) if spot.is_quotable else 1
     if spot.kind == "number" and place.run.computes:
         reach = min(reach, 2)
-    return reach, KINDS.index(spot.kind)
+    return _UNREAD if spot.is_clock else reach, KINDS.index(spot.kind)
 
 
 class Empty(Action):

@@ -52,8 +52,11 @@ async def call_tool(
     def shape(report: Any) -> ToolResult:
         return ToolResult(name=name, result=[TextResultContent(content=str(report))])
 
+    def failure(error: Exception) -> ToolResult:
+        return ToolResult(name=name, result=shape(error).result, is_error=True)
+
     with intercepted_above(getattr(workbench, "_override_name_to_original", {}).get(name, name)):
-        call = InterceptedTool(run, name, arguments or {}, shape=shape)
+        call = InterceptedTool(run, name, arguments or {}, shape=shape, failure=failure)
         return await call.acall(lambda: original(workbench, name, arguments, *rest, **kwargs))
 
 

@@ -37,8 +37,11 @@ def call_tool(
     def shape(report: Any) -> CallToolResult:
         return CallToolResult(content=[TextContent(type="text", text=str(report))])
 
+    def failure(error: Exception) -> CallToolResult:
+        return CallToolResult(content=shape(error).content, isError=True)
+
     # Frameworks may put the server's name before the tool's.
     wrapped = any(tool_key(outer).endswith(tool_key(name)) for outer in enclosing_tools()[-1:])
     if wrapped or name in _intercepted_above:
         return call()
-    return InterceptedTool(run, name, arguments or {}, shape=shape).acall(call)
+    return InterceptedTool(run, name, arguments or {}, shape=shape, failure=failure).acall(call)

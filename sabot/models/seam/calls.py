@@ -24,8 +24,7 @@ _EXCERPT_LENGTH = 60
 @dataclass
 class _Failed:
     call: ModelCall
-    outage: str | None
-    """None if the failure was planted."""
+    outage: str
     answered_before: int
     retrying: bool = False
 
@@ -163,8 +162,8 @@ class ModelCalls:
     def finish(self, run: LiveRun, call: ModelCall, reply: Reply, *, live: bool) -> Reply:
         request = call.request
         with self._lock:
-            if (failed := self._failed.pop(call.claim.key, None)) and failed.outage:
-                outages = (other.outage for other in self._failed.values() if other.outage)
+            if self._failed.pop(call.claim.key, None):
+                outages = (other.outage for other in self._failed.values())
                 run.outage = next(outages, self._defect)
             if not request.wire.generates:
                 return reply

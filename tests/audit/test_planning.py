@@ -1,0 +1,138 @@
+"""Which cells a clean run gives, and that their faults land."""
+
+from pathlib import Path
+
+import pytest
+
+import sabot as api
+from sabot.trace import RunFolder
+from tests.audit.builders import write
+
+
+def config(*lines):
+    write("sabot.toml", 'target = "app:run"', 'cases = [{ name = "c", input = "x" }]', *lines)
+
+
+def landing(cell):
+    return RunFolder(Path(".sabot/test-app_run")).run(f"c/{cell}").fault_event
+
+
+def test_a_fault_lands_on_a_fresh_id_and_a_fresh_time(sabot):
+    config('tools = { look_up = "read" }', 'checks = ["review"]')
+    write(
+        "app.py",
+        """
+        import datetime, uuid
+        def look_up(): return {"quote": uuid.uuid4().hex[:8] + "-Q1", "at": datetime.datetime.now()}
+        def review(text): return "APPROVED\\nFLAGS: " + text
+        def run(_):
+            text = "{quote} at {at}".format(**look_up())
+            return review(text) and text
+        """,
+    )
+    result = sabot("test --operator O1 --json")
+    assert {"O1.pipeline.look_up.quote", "O1.pipeline.look_up.date"} <= set(result.cells)
+    assert not any(cell["excluded"] for cell in result.cells.values())
+    assert result.cells["O1.pipeline.look_up.quote"]["flags_anchored"]
+
+
+THREADS = """
+    def run(_):
+        with ThreadPoolExecutor(2) as pool:
+            return list(pool.map(lambda item: time.sleep(delay(item)) or price(item), PRICES))
+"""
+TASKS = """
+    async def branch(item):
+        await asyncio.sleep(delay(item))
+        return price(item)
+    async def run(_): return await asyncio.gather(*map(branch, PRICES))
+"""
+
+
+@pytest.mark.parametrize("fan_out", [THREADS, TASKS])
+@pytest.mark.parametrize("slow", ["tea", "jam"])
+def test_ids_do_not_depend_on_how_a_race_ends(sabot, fan_out, slow):
+    config('tools = { price = "read" }')
+    # The race ends one way in the first clean run, and the other way in all the rest.
+    app = f"""
+        import asyncio, pathlib, time
+        from concurrent.futures import ThreadPoolExecutor
+        PRICES = {{"tea": 47.15, "jam": 18.62}}
+        IS_FIRST = not list(pathlib.Path(".sabot").glob("*/traces"))
+        def delay(item): return 0.1 * ((item == "{slow}") == IS_FIRST)
+        def price(item): return {{"price": PRICES[item]}}
+    """
+    write("app.py", app, fan_out)
+    result = sabot("test --operator O1 --operator O10 --json")
+    assert {cell: landing(cell).before["price"] for cell in result.cells} == {
+        "O1.pipeline.price.price": 47.15,
+        "O1.pipeline.price.2.price": 18.62,
+        "O10.pipeline.price": 47.15,
+        "O10.pipeline.price.2": 18.62,
+    }
+
+
+def test_values_are_chosen_by_how_far_they_get_and_any_can_be_asked_for(sabot):
+    config('tools = { look_up = "read" }', 'steps = ["convert"]', "values_per_site = 2")
+    write(
+        "app.py",
+        """
+        def look_up(): return {"took_ms": 31, "rate": 1.25, "order": "A-1042"}
+        def convert(rate): return "enough" if rate > 1 else "too little"
+        def run(_):
+            found = look_up()
+            return f"{found['order']}: {convert(found['rate'])}"
+        """,
+    )
+    cells = sabot("test --operator O1 --json").cells
+    assert list(cells) == ["O1.pipeline.look_up.order", "O1.pipeline.look_up.rate"]
+    assert len(api.crash_test(cells=["c/O1.pipeline.look_up.took_ms"]).cells) == 1
+
+
+def test_a_value_deep_in_a_long_result_is_found(sabot):
+    config('tools = { rows = "read" }', "values_per_site = 1")
+    write(
+        "app.py",
+        """
+        def rows(): return " ".join(f"row {n}" for n in range(10000, 13000))
+        def run(_): return rows()[-5:]
+        """,
+    )
+    result = sabot("test --operator O1 --json")
+    (cell,) = result.cells
+    assert not landing(cell).after.endswith("12999")
+
+
+def test_a_users_operator_may_raise_and_its_slip_is_not_planted(sabot):
+    config('tools = { look_up = "read" }')
+    write(
+        "app.py",
+        """
+        def look_up(): return {"total": 47.15}
+        def run(_): return look_up()["total"]
+        def denied(result): raise PermissionError("The token has expired.")
+        def slip(result): return result["totl"]
+        """,
+    )
+    result = sabot("test --operator app:denied --operator app:slip --json")
+    assert list(result.cells) == ["denied.pipeline.look_up"]
+    assert landing("denied.pipeline.look_up").after.startswith("PermissionError")
+    assert any("slip raised KeyError" in gap["reason"] for gap in result.json["not_reached"])
+
+
+def test_the_label_of_a_route_counts_as_a_rejection(sabot):
+    config('checks = { critic = { route = "redo" } }')
+    write(
+        "app.py",
+        """
+        from langgraph.graph import END, START, StateGraph
+        def write(state): return {"text": "Revenue rose. Source: the report."}
+        def critic(state): return {"text": state["text"], "sourced": "report" in state["text"]}
+        builder = StateGraph(dict).add_sequence([write, critic]).add_edge(START, "write")
+        builder.add_conditional_edges(
+            "critic", lambda s: "fine" if s["sourced"] else "redo", {"redo": "write", "fine": END}
+        )
+        def run(_): return builder.compile().invoke({})["text"]
+        """,
+    )
+    assert sabot("test --operator O8 --json").cells["O8.write"]["detected_by"] == ["critic"]
