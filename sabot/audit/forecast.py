@@ -57,7 +57,9 @@ def _calls(plan: AuditPlan) -> Iterator[ModelEvent]:
     """A cell replays its clean run up to the fault, and is taken to pay for as much as follows."""
     for job in (job for arm in plan_arms(plan.groups) for job in arm.cells):
         clean = plan.baselines[job.group.id].record
-        if job.fault and (event := clean.event_at(job.fault.site)):
+        if job.sample:  # A further sample has replies of its own, from its first call on.
+            yield from of_kind(ModelEvent, clean.events)
+        elif job.fault and (event := clean.event_at(job.fault.site)):
             # A fault in a reply is made from the recorded one, unless it changes the model.
             is_free = job.fault.site.kind == "model" and job.fault.action != "downgrade"
             yield from of_kind(ModelEvent, clean.events[event.seq - (not is_free) :])

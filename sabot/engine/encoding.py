@@ -10,8 +10,9 @@ from sabot.trace.fields import Json
 from sabot.trace.folder import SHARED_RUN_FORMAT, VALUE_FORMAT
 from sabot.trace.sharing import share
 
+_FEW_EVENTS, _SMALL_RUN = 50, 32_768
+"""A run within both is stored as it is, which is quicker, and easier to read."""
 _WORTH_SHARING = 1024
-"""Bytes. Smaller values are left in place, so that a small run stays easy to read."""
 
 
 @dataclass(frozen=True)
@@ -23,8 +24,11 @@ class EncodedRun:
 
 def encode_run(record: Json) -> EncodedRun:
     """Encode a run's record, whose secrets have been masked already."""
+    record = record | {"format": SHARED_RUN_FORMAT}
+    if len(record["events"]) <= _FEW_EVENTS and len(whole := encode_masked(record)) <= _SMALL_RUN:
+        return EncodedRun(whole, {})
     texts: dict[str, str] = {}
-    document = share(record | {"format": SHARED_RUN_FORMAT}, smallest=_WORTH_SHARING, apart=texts)
+    document = share(record, smallest=_WORTH_SHARING, apart=texts)
     values = {name: {"format": VALUE_FORMAT, "text": text} for name, text in texts.items()}
     return EncodedRun(
         encode_masked(document), {name: encode_masked(value) for name, value in values.items()}

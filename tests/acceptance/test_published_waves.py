@@ -3,7 +3,9 @@
 import json
 import os
 import sys
+from dataclasses import replace
 
+from sabot.engine.schedule import plan_arms
 from sabot.scoring.publish import FILES
 from sabot.trace import RunFolder
 from tests.acceptance.builders import ROOT, shell
@@ -13,9 +15,11 @@ WAVES = [manifest.parent.name for manifest in sorted(RUNS.glob("wave*/manifest.j
 
 
 def traces(folder):
-    paths = (folder / "traces").rglob("*.json")
-    found = {path.relative_to(folder): json.loads(path.read_bytes()) for path in paths}
-    return {path: trace | {"live_calls": 0, "replayed_calls": 0} for path, trace in found.items()}
+    runs = RunFolder(folder)
+    groups = list(runs.groups())
+    jobs = (job for arm in plan_arms(groups) for job in (arm.first, *arm.cells))
+    records = filter(None, (runs.run(job.id) for job in jobs))
+    return groups, [replace(record, live_calls=0, replayed_calls=0) for record in records]
 
 
 def test_the_default_run_of_each_wave_reproduces_it(tmp_path):
@@ -62,5 +66,7 @@ def test_no_published_file_holds_a_path_of_the_machine_that_made_it():
     assert [path for path in files if b"site-packages" in path.read_bytes()] == []
 
 
-def test_the_published_runs_stay_under_25_megabytes():
-    assert sum(path.stat().st_size for path in RUNS.rglob("*") if path.is_file()) < 25_000_000
+def test_each_published_seed_takes_at_most_6_megabytes():
+    seeds = {group.seed for group in RunFolder(RUNS / "wave2").groups()}
+    size = sum(path.stat().st_size for path in RUNS.rglob("*") if path.is_file())
+    assert size <= 6_000_000 * len(seeds)

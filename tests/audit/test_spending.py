@@ -111,6 +111,7 @@ def test_a_dry_run_foretells_the_test_and_leaves_the_last_one_alone(sabot, serve
     assert (dry["cells"], dry["calls"]) == (len(real.cells), real.json["model_calls"]["live"])
     assert dry["cost"] == dry["input_tokens"] > 0
     assert len(outbox()) == 1
+    assert sabot(f"{LIES} --samples 2 --dry-run").json["calls"] == dry["calls"] + 3 * 3
     before = (FOLDER / "scoreboard.json").read_bytes()
     assert "2 cells in 1 case (O1: 2)." in sabot("test --operator O1 --dry-run").out
     assert (FOLDER / "scoreboard.json").read_bytes() == before

@@ -1,9 +1,11 @@
 import errno
 import os
+from unittest.mock import Mock
 
 import pytest
 
 from sabot.engine import run_plan
+from sabot.engine.progress import Progress
 from sabot.errors import IncompleteError, UsageError
 from sabot.models.settings import ModelSettings
 from sabot.trace import RunFolder
@@ -80,6 +82,25 @@ def test_progress_and_shown_output_go_to_standard_error(out, capfd, monkeypatch)
     assert printed.out == ""
     assert "Runs 0/3, calls: 0 live, 0 replayed\n" in printed.err
     assert "raw chatter\n" in printed.err
+
+
+def test_a_short_plan_prints_no_progress_off_a_terminal(out, capfd, monkeypatch):
+    monkeypatch.setattr("sabot.engine.progress._SECONDS_BETWEEN_LINES", 3600)
+    run_plan(manifest(), groups(1), Pipeline(), settings(out, progress=True))
+    assert capfd.readouterr() == ("", "")
+
+
+def test_a_terminal_gets_one_bar_through_every_stage_with_the_time_left(capsys, monkeypatch):
+    monkeypatch.setattr("sys.stderr.isatty", lambda: True)
+    monkeypatch.setattr("sabot.engine.progress.time", Mock(monotonic=lambda: now))
+    progress, now = Progress(enabled=True), 0
+    progress.begin("Clean runs", 1)
+    [task] = progress._bar.tasks
+    progress.begin("Planning", 10)
+    for now in (100, 130):  # noqa: B007  The clock reads it.
+        progress.advance()
+    assert (progress._bar.tasks, task.description) == ([task], "Planning 2/10, about 4:00 left")
+    progress.close()
 
 
 def test_workers_stay_in_our_session_so_that_nice_applies_to_them(out):

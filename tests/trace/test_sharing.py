@@ -77,7 +77,7 @@ def test_runs_share_their_long_texts_and_keep_their_hash(tmp_path):
 
 @pytest.mark.parametrize("damage", [None, b"", b'{"format":"sabot.value/1","text":"other"}'])
 def test_a_run_whose_value_is_damaged_is_named_and_made_again(tmp_path, damage):
-    folder, record = RunFolder(tmp_path), loop("g/baseline", 1, 20_000)
+    folder, record = RunFolder(tmp_path), loop("g/baseline", 1, 40_000)
     write(folder, record)
     [value] = (tmp_path / "values").iterdir()
     value.unlink() if damage is None else value.write_bytes(damage)
