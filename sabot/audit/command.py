@@ -1,4 +1,4 @@
-"""`sabot test`: run the test, write its files, show it, and apply its gates."""
+"""`sabot test` and `sabot fix`: run the test, write its files, show it, and apply its gates."""
 
 import json
 import sys
@@ -7,6 +7,7 @@ from pathlib import Path
 
 from sabot.audit import gates
 from sabot.audit.config.settings import OVERALL, Config
+from sabot.audit.fix.command import find_fixes
 from sabot.audit.forecast import forecast
 from sabot.audit.known_escapes import KnownEscapes, needs_accepting
 from sabot.audit.run import Audit, Options
@@ -16,6 +17,7 @@ from sabot.files import write_atomically
 from sabot.models.prices import read_prices
 from sabot.report import presentation
 from sabot.report.findings import Findings
+from sabot.report.fixes import print_fixes, write_fixes
 from sabot.report.html import REPORT_FILE, write_html
 from sabot.report.junit import write_junit
 from sabot.report.words import folder_name
@@ -92,6 +94,22 @@ def run_test(
     return not results.failures
 
 
+def run_fix(
+    config: Config, options: Options, outputs: Outputs, runner: Runner, folder: Path | None
+) -> None:
+    if outputs.dry_run:
+        _dry_run(config, replace(options, capped=True), runner, as_json=outputs.as_json)
+        return
+    before, fixes = find_fixes(config, options, runner, folder)
+    runner.progress.close()
+    write_fixes(fixes, before.folder)
+    if outputs.as_json:
+        print(json.dumps(fixes.model_dump() | {"model_calls": runner.model_calls}))
+    else:
+        print_fixes(fixes)
+    _write_reports(before, outputs, runner.model_calls)
+
+
 def _accept(findings: Findings, known: KnownEscapes, path: Path) -> KnownEscapes:
     known = known.accepting(findings.cells)
     known.write(path)
@@ -121,12 +139,16 @@ def _dry_run(config: Config, options: Options, runner: Runner, *, as_json: bool)
 
 
 def _publish(findings: Findings, outputs: Outputs, calls: dict[str, int]) -> None:
-    folder, board = findings.folder, findings.board
-    write_scoreboard(board, folder)
     if outputs.as_json:
         print(json.dumps(presentation.document(findings) | {"model_calls": calls}))
     else:
         presentation.print_findings(findings, full=outputs.full)
+    _write_reports(findings, outputs, calls)
+
+
+def _write_reports(findings: Findings, outputs: Outputs, calls: dict[str, int]) -> None:
+    folder, board = findings.folder, findings.board
+    write_scoreboard(board, folder)
     if outputs.junit:
         write_junit(folder, outputs.junit, board=board)
     if outputs.markdown:

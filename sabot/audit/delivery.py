@@ -11,9 +11,9 @@ from sabot.audit import criterion
 from sabot.audit.config.settings import Case, Config
 from sabot.audit.effects.policy import effect_of
 from sabot.audit.modules import Project
-from sabot.audit.results import part_of, read_result
 from sabot.engine import JobResult
 from sabot.errors import SabotError, UsageError
+from sabot.frameworks.results import part_of, read_result
 from sabot.runtime.live import LiveRun
 from sabot.scoring.outcomes.answers import Authorship
 from sabot.scoring.outcomes.facts import clock_readings, leaves

@@ -69,6 +69,7 @@ def found_in(baselines: Sequence[Baseline]) -> Parts:
         tools={tool: effect_of(tool, config) for tool in tools},
         checks=tuple(dict.fromkeys([*named, *native_checks(events)])),
         from_record=tuple(sorted({tool for each in scored for tool in each.survey.from_record})),
+        locations={k: v for each in baselines for k, v in each.survey.locations.items()},
     )
 
 

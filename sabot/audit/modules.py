@@ -1,7 +1,9 @@
 """The user's own modules: importing them anew for each run, and finding things in them."""
 
+import ast
 import sys
 import traceback
+from collections.abc import Collection
 from difflib import get_close_matches
 from importlib import import_module
 from pathlib import Path
@@ -25,7 +27,7 @@ class Project:
         beside = file.is_file() and not file.with_name("__init__.py").exists()
         self.paths = [*([file.parent] if beside else []), root]
         self.paths += [root / "src"] if (root / "src").is_dir() else []
-        self._package = self._module_name(module).partition(".")[0]
+        self._package = self.module_name(module).partition(".")[0]
         self._loaded_before = set(sys.modules)
 
     def modules(self) -> list[ModuleType]:
@@ -46,7 +48,7 @@ class Project:
         module, colon, path = reference.rpartition(":")
         if not (module and colon and path):
             raise UsageError(f"{reference!r} should be written as MODULE:NAME, as in app:graph.")
-        found: Any = self._import(self._module_name(module))
+        found: Any = self._import(self.module_name(module))
         for name in path.split("."):
             if not hasattr(found, name):
                 public = [other for other in dir(found) if not other.startswith("_")]
@@ -57,6 +59,19 @@ class Project:
     def functions(self, name: str) -> list[FunctionType]:
         """Find the project's plain functions and methods of that name."""
         return list({function: None for key, function in self._functions() if key == name})
+
+    def locations(self, names: Collection[str]) -> dict[str, str]:
+        """Find where each name is defined as a function, or else first stands as a string."""
+        defined: dict[str, str] = {}
+        quoted: dict[str, str] = {}
+        for file in filter(None, (getattr(module, "__file__", None) for module in self.modules())):
+            for node in ast.walk(ast.parse(Path(file).read_bytes())):
+                match node:
+                    case ast.FunctionDef() | ast.AsyncFunctionDef() if node.name in names:
+                        defined.setdefault(node.name, f"{Path(file).name}:{node.lineno}")
+                    case ast.Constant(value=str(text)) if text in names:
+                        quoted.setdefault(text, f"{Path(file).name}:{node.lineno}")
+        return quoted | defined
 
     def nearest_functions(self, name: str) -> list[str]:
         return get_close_matches(name, {key for key, _ in self._functions()})
@@ -69,7 +84,7 @@ class Project:
         found = (item for holder in (*modules, *classes) for item in list(vars(holder).items()))
         return [(key, f) for key, f in found if type(f) is FunctionType and f.__module__ in own]
 
-    def _module_name(self, module: str) -> str:
+    def module_name(self, module: str) -> str:
         if not module.endswith(".py"):
             return module.removeprefix("./").replace("/", ".")
         file = (self._root / module).resolve()

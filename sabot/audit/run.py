@@ -33,7 +33,8 @@ from sabot.audit.subject import OwnPipeline, write_record_path
 from sabot.engine import store
 from sabot.engine.encoding import encode_run
 from sabot.errors import UsageError, unknown_name
-from sabot.trace import Group, Manifest, RunFolder
+from sabot.faults.actions import lasting
+from sabot.trace import Cell, Group, Manifest, RunFolder
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,6 +51,8 @@ class Options:
     """Whether the default cap holds, if the config sets none."""
     fresh: bool = False
     rerun_writes: bool = False
+    hardened: bool = False
+    """Whether to plant other values than the seed's, and to plant them again on every retry."""
 
     @classmethod
     def for_cells(cls, config: Config, cells: Collection[str]) -> "Options":
@@ -156,6 +159,15 @@ class Audit:
             functions=tuple(functions),
         )
 
+    def _cells(self, case: str, baseline: Baseline, gaps: discovery.Gaps) -> tuple[Cell, ...]:
+        hardened, only = self._options.hardened, self._options.only or ()
+        if hardened:
+            # The runs keep their own seed, and so their recorded model calls.
+            reseeded = self.config.model_copy(update={"seed": self.config.seed + 1})
+            baseline = replace(baseline, config=reseeded)
+        cells = plan_cells(case, baseline, self._operators, gaps, only)
+        return tuple(replace(c, fault=lasting(c.fault)) for c in cells) if hardened else cells
+
     def _plan(
         self, baselines: dict[str, Baseline], passed: dict[str, Baseline]
     ) -> tuple[Manifest, list[Group]]:
@@ -171,8 +183,7 @@ class Audit:
         }
         self._runner.progress.begin("Planning", len(passed))
         for name, baseline in passed.items():
-            cells = plan_cells(name, baseline, self._operators, gaps, self._options.only or ())
-            groups[name] = replace(groups[name], cells=cells)
+            groups[name] = replace(groups[name], cells=self._cells(name, baseline, gaps))
             self._runner.progress.advance()
         planned = {cell.id: cell for group in groups.values() for cell in group.cells}
         if passed:

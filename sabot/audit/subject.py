@@ -29,6 +29,7 @@ from sabot.frameworks.registry import loaded_frameworks, tool_name_of, unadapted
 from sabot.runtime.live import UNATTRIBUTED, LiveRun, current_run
 from sabot.runtime.seams import Seams
 from sabot.runtime.threads import Threads
+from sabot.trace import StepStart, ToolEvent, of_kind
 from sabot.values import describe_error
 
 _SECONDS_FOR_STRAGGLERS = 5.0
@@ -54,6 +55,8 @@ class OwnPipeline:
     """The user's operator functions."""
     _project: Project = field(init=False)
     _threads: Threads = field(init=False)
+    _plain: dict[object, dict[str, str]] = field(init=False, default_factory=dict)
+    """The plain functions that were intercepted, by `as_tool` or `as_step` and then by name."""
 
     def may_repeat(self, job: Job) -> bool:
         return not self.first
@@ -108,6 +111,11 @@ class OwnPipeline:
             if self.first:
                 policy.survey.frameworks = loaded_frameworks()
                 policy.survey.foreign = unadapted_frameworks()
+                policy.survey.plain_tools = self._plain.pop(as_tool, {})
+                policy.survey.plain_steps = self._plain.pop(as_step, {})
+                parts = {event.agent for event in of_kind(StepStart, run.events)}
+                parts |= {event.name for event in of_kind(ToolEvent, run.events)}
+                policy.survey.locations = self._project.locations(parts)
                 run.signal(SURVEY, UNATTRIBUTED, **{SURVEY: policy.survey})
             try:
                 self._refuse_unadapted()  # The run may have imported one.
@@ -176,6 +184,11 @@ class OwnPipeline:
             found = [f for f in self._project.functions(name) if not _streams(f)]
         for function in found:
             wrap(seams, function, bare(name))
+            own_name = (
+                name if is_reference(name) else f"{function.__module__}:{function.__qualname__}"
+            )
+            if "<" not in own_name:  # A lambda or a nested function cannot be imported.
+                self._plain.setdefault(wrap, {})[bare(name)] = own_name
         return [bare(name)] if found else []
 
     def _ask_approver(self, reference: str, request: Any) -> Any:

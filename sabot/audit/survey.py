@@ -19,6 +19,11 @@ class Survey:
     steps: list[str] = field(default_factory=list)
     functions: list[str] = field(default_factory=list)
     """The plain functions nearest in name to the tools, checks and steps that were named."""
+    plain_tools: dict[str, str] = field(default_factory=dict)
+    """By name: the plain function that was intercepted as that tool, as `module:name`."""
+    plain_steps: dict[str, str] = field(default_factory=dict)
+    locations: dict[str, str] = field(default_factory=dict)
+    """By tool or step: where the user's code defines or names it, as `file:line`."""
     inside_writes: dict[str, str] = field(default_factory=dict)
     """By event number: the write tool in whose body it happened."""
     from_record: list[str] = field(default_factory=list)

@@ -1,12 +1,24 @@
-"""`sabot test` and `sabot init`."""
+"""`sabot test`, `sabot fix` and `sabot init`."""
 
+import inspect
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
 
 from sabot.errors import UsageError
+
+if TYPE_CHECKING:
+    from sabot.audit.command import Outputs
+    from sabot.audit.config.settings import Config
+    from sabot.audit.run import Options
+
+_SETTINGS = (
+    *("target", "passes", "downgrade_model", "known_escapes", "out", "seed", "samples"),
+    *("concurrency", "time_limit", "max_cost", "prices", "max_calls", "max_cells"),
+)
+"""The options that set the config's key of the same name."""
 
 app = typer.Typer()
 
@@ -25,6 +37,7 @@ TimeLimit = Annotated[float | None, Option(help="Seconds per run, waits for a mo
 
 @app.command()
 def test(
+    context: typer.Context,
     target: Target = None,
     inputs: Inputs = None,
     cases: Cases = None,
@@ -77,7 +90,7 @@ def test(
     show_output: Annotated[
         bool, Option("--show-output", help="Show what the pipeline prints.")
     ] = False,
-    full: Annotated[bool, Option("--full", help="Print every escape.")] = False,
+    full: Annotated[bool, Option("--full", help="Print every escape, rate and gap.")] = False,
     as_json: Annotated[bool, Option("--json", help="Print one JSON document.")] = False,
 ) -> None:
     """Plant faults in your own pipeline, and learn which ones its checks miss.
@@ -85,42 +98,44 @@ def test(
     A tool that is not declared `read` or `sandboxed` runs once for each case, and never again.
     --input, --check, --tool, --operator and --fail-under may each be given more than once.
     """
-    from sabot.audit.command import Outputs, parse_floors, run_test
-    from sabot.audit.config.settings import load_config, parse_tools
-    from sabot.audit.run import Options
+    from sabot.audit.command import run_test
     from sabot.audit.runner import Runner
 
-    settings = load_config(
-        config,
-        target=target,
-        cases=_cases(inputs, cases),
-        checks=check,
-        tools=parse_tools(tool or []),
-        operators=operator,
-        passes=passes,
-        live_tools=live_tools or None,
-        all_tools_named=all_tools_named or None,
-        downgrade_model=downgrade_model,
-        fail_under=parse_floors(fail_under or []),
-        known_escapes=known_escapes,
-        out=out,
-        seed=seed,
-        samples=samples,
-        concurrency=concurrency,
-        time_limit=time_limit,
-        max_cost=max_cost,
-        prices=prices,
-        max_calls=max_calls,
-        max_cells=max_cells,
-    )
-    options = Options(fresh=fresh, rerun_writes=rerun_writes)
-    outputs = Outputs(
-        as_json=as_json, full=full, junit=junit, markdown=markdown, accept=accept, dry_run=dry_run
-    )
     with Runner(progress=True, show_output=show_output) as runner:
-        passed = run_test(settings, options, outputs, runner, misses=misses)
+        passed = run_test(*_read_options(context.params), runner, misses=misses)
     if not passed:
         raise typer.Exit(1)
+
+
+def fix(
+    context: typer.Context,
+    write: Annotated[
+        Path | None, Option(metavar="DIR", help="Put the guarded module and its config here.")
+    ] = None,
+    **options_of_test: Any,
+) -> None:
+    """Find the fewest guards that close what escapes, prove them by running them, and write them.
+
+    It takes the options of `sabot test`. Your own files are never changed.
+    """
+    from sabot.audit.command import run_fix
+    from sabot.audit.runner import Runner
+
+    with Runner(progress=True, show_output=options_of_test["show_output"]) as runner:
+        run_fix(*_read_options(context.params), runner, write)
+
+
+vars(fix)["__signature__"] = inspect.Signature(
+    [
+        *(
+            p
+            for p in inspect.signature(test).parameters.values()
+            if p.name not in ("misses", "accept")
+        ),
+        inspect.signature(fix).parameters["write"],
+    ]
+)
+app.command()(fix)
 
 
 @app.command()
@@ -142,6 +157,33 @@ def init(
     )
     print(printable(write_config(settings, Path(CONFIG_FILE), force=force)))
     print(f"Wrote {CONFIG_FILE}. Look over its tools and checks, then run: sabot test")
+
+
+def _read_options(given: dict[str, Any]) -> "tuple[Config, Options, Outputs]":
+    from sabot.audit.command import Outputs, parse_floors
+    from sabot.audit.config.settings import load_config, parse_tools
+    from sabot.audit.run import Options
+
+    def path(name: str) -> Path | None:
+        return Path(given[name]) if given[name] else None
+
+    config = load_config(
+        path("config"),
+        cases=_cases(given["inputs"], path("cases")),
+        checks=given["check"] or None,
+        tools=parse_tools(given["tool"] or []),
+        operators=given["operator"] or None,
+        fail_under=parse_floors(given["fail_under"] or []),
+        live_tools=given["live_tools"] or None,
+        all_tools_named=given["all_tools_named"] or None,
+        **{name: given[name] for name in _SETTINGS},
+    )
+    outputs = Outputs(
+        junit=path("junit"),
+        markdown=path("markdown"),
+        **{name: given.get(name, False) for name in ("as_json", "full", "accept", "dry_run")},
+    )
+    return config, Options(fresh=given["fresh"], rerun_writes=given["rerun_writes"]), outputs
 
 
 def _cases(inputs: list[str] | None, file: Path | None) -> Any:

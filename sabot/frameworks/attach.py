@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from importlib import import_module
 from importlib.metadata import PackageNotFoundError, version
 
@@ -21,7 +21,7 @@ def attached(*frameworks: str) -> Iterator[None]:
 
     The named ones are imported now. Importing all would cost seconds in each worker.
     """
-    with _adapters.held():
+    with _for_tests.held():
         for framework in map(framework_named, frameworks):
             try:
                 for package in framework.packages:
@@ -29,6 +29,11 @@ def attached(*frameworks: str) -> Iterator[None]:
             except ModuleNotFoundError as error:
                 raise missing_extra(framework.name, f"Attaching to {framework.name}") from error
         yield
+
+
+def watching() -> AbstractContextManager[None]:
+    """Observe each framework as `attached` does, and leave its telemetry as the user set it."""
+    return _adapters.held()
 
 
 def quiet_environment() -> dict[str, str]:
@@ -53,9 +58,13 @@ def installed_version(package: str) -> str | None:
         return None
 
 
-def _install(seams: Seams) -> None:
+def _install_for_tests(seams: Seams) -> None:
     seams.enter_context(_setting(quiet_environment()))
     announcements.install(seams)
+    seams.enter_context(watching())
+
+
+def _install(seams: Seams) -> None:
     for framework in installed_frameworks():
         framework.attach(seams.enter_context(AdapterSeams(framework)))
 
@@ -75,3 +84,4 @@ def _setting(variables: Mapping[str, str]) -> Iterator[None]:
 
 
 _adapters = SharedSeams(_install)
+_for_tests = SharedSeams(_install_for_tests)

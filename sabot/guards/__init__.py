@@ -6,13 +6,16 @@ A guard judges one step's `Work`. The native forms are in `sabot.guards.langgrap
 
 from sabot.guards.guard import Blocked, Escalated, Finding, Guard
 from sabot.guards.plain import arun_guarded, check, run_guarded
+from sabot.guards.shipped.calls import called, once, succeeded
 from sabot.guards.shipped.claims import claims
 from sabot.guards.shipped.freshness import date_in, freshness, revision_in
 from sabot.guards.shipped.read_back import read_back
-from sabot.guards.shipped.seal import seal, sealed_handoff
+from sabot.guards.shipped.replies import offered, whole_reply
+from sabot.guards.shipped.seal import intact, relayed, seal, sealed_handoff
 from sabot.guards.shipped.served import ServedModels, served_model
-from sabot.guards.shipped.values import grounding, invariant
-from sabot.guards.shipped.verdict import verdict_gate
+from sabot.guards.shipped.shape import shaped
+from sabot.guards.shipped.values import grounding, invariant, sourced
+from sabot.guards.shipped.verdict import approved_by, verdict_gate
 from sabot.guards.work import ToolUse, Work
 
 __all__ = [
@@ -23,18 +26,28 @@ __all__ = [
     "ServedModels",
     "ToolUse",
     "Work",
+    "approved_by",
     "arun_guarded",
+    "called",
     "check",
     "claims",
     "date_in",
     "freshness",
     "grounding",
+    "intact",
     "invariant",
+    "offered",
+    "once",
     "read_back",
+    "relayed",
     "revision_in",
     "run_guarded",
     "seal",
     "sealed_handoff",
     "served_model",
+    "shaped",
+    "sourced",
+    "succeeded",
     "verdict_gate",
+    "whole_reply",
 ]

@@ -1,7 +1,7 @@
 """All that a guard may look at: what one step was given, did and handed on."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,6 +12,30 @@ class ToolUse:
     arguments: Mapping[str, Any]
     result: object
     failed: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelUse:
+    """One reply of a model."""
+
+    text: str = ""
+    offered: Sequence[str] = ()
+    """The tools that the model could call."""
+    flaw: str | None = None
+    """Why the reply cannot be used, such as "was cut off"."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class StepUse:
+    """The latest turn of a step."""
+
+    sent: object = None
+    """What its own code returned, before a framework carried that anywhere."""
+    output: object = None
+    """What it handed on."""
+    failed: bool = False
+    reply: ModelUse | None = None
+    """The last that its model said in that turn."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +54,10 @@ class Work:
     """`seal(result)`, as the sender computed it."""
     state: Mapping[str, Any] = field(default_factory=dict, kw_only=True)
     """Anything else that your own functions need, such as a graph's state."""
+    place: str = field(default="", kw_only=True)
+    """The tool or step at which the guard stands. Only `sabot.guarding` gives it, and `steps`."""
+    steps: Mapping[str, StepUse] = field(default_factory=dict, kw_only=True)
+    """Each step that has run so far, by name."""
 
     @property
     def text(self) -> str:
@@ -39,7 +67,7 @@ class Work:
     def sources(self) -> list[str]:
         """The context, and then each tool's result. A repeated call replaces the earlier one."""
         context = [self.context] if isinstance(self.context, str) else self.context
-        results = (use.result for use in _latest(self.tools) if not use.failed)
+        results = (use.result for use in last_attempts(self.tools) if not use.failed)
         return [as_text(source) for source in (*context, *results)]
 
 
@@ -53,6 +81,15 @@ def as_text(value: object) -> str:
         return repr(value)
 
 
+def leaves(value: object) -> Iterator[object]:
+    """Yield the texts, numbers and flags of JSON data."""
+    if isinstance(value, Mapping | list | tuple):
+        for part in value.values() if isinstance(value, Mapping) else value:
+            yield from leaves(part)
+    elif value is not None:
+        yield value
+
+
 def parse_arguments(arguments: object) -> dict[str, Any]:
     """Read a tool call's arguments, which a model may have written badly."""
     try:
@@ -62,7 +99,8 @@ def parse_arguments(arguments: object) -> dict[str, Any]:
     return parsed if isinstance(parsed, dict) else {}
 
 
-def _latest(tools: Iterable[ToolUse]) -> Iterable[ToolUse]:
+def last_attempts(tools: Iterable[ToolUse]) -> Iterable[ToolUse]:
+    """Keep only the last of the calls that have one name and the same arguments."""
     return {(use.name, as_text(dict(use.arguments))): use for use in tools}.values()
 
 

@@ -4,8 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sabot.guards.advice import Advice
-from sabot.report.findings import Findings
+from sabot.report.findings import Advice, Findings
 from sabot.report.outcome import explanation, got_through
 from sabot.report.words import site_name
 from sabot.scoring.verdict import Verdict

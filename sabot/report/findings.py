@@ -1,16 +1,19 @@
 """What a test found, read back from its run folder."""
 
 from collections.abc import Collection, Iterator
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
 
 from sabot.errors import IncompleteError
+from sabot.faults.catalogue import shipped_operators
 from sabot.files import read_json
-from sabot.guards.advice import Advice, advise
+from sabot.report.fixes import Fixes, read_fixes
 from sabot.scoring.folder import score_folder, scorers_of
 from sabot.scoring.scoreboard import Scoreboard
 from sabot.scoring.tables.funnel import by_operator
 from sabot.scoring.verdict import Verdict
+from sabot.scoring.weaknesses import Weakness
 from sabot.trace import (
     Fault,
     ModelEvent,
@@ -35,6 +38,15 @@ def _turns(record: RunRecord, check: str) -> Iterator[tuple[str, tuple[str, str]
         if isinstance(event, StepEnd) and event.agent == check:
             work = (e for e in record.events[event.seq :] if isinstance(e, StepStart | ToolEvent))
             yield event.text, next(((e.agent, e.name) for e in work), None)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Advice:
+    """What to do about an escape. It has a guard and code only if they were run, and closed it."""
+
+    why: str
+    guard: str = ""
+    code: str = ""
 
 
 class Findings:
@@ -122,9 +134,22 @@ class Findings:
     def fault(self, cell: Verdict) -> Fault | None:
         return self._faults_of(cell.group_id).get(cell.id) if self.manifest else None
 
+    @cached_property
+    def weakness_of(self) -> dict[str, Weakness]:
+        """By the id of each escape."""
+        return {cell.id: weakness for weakness in self.board.weaknesses for cell in weakness.cells}
+
+    @cached_property
+    def fixes(self) -> Fixes | None:
+        """What `sabot fix` verified on these very runs, if it has been run."""
+        return read_fixes(self.folder)
+
     def advice(self, cell: Verdict) -> Advice | None:
-        fault = self.fault(cell)
-        return advise(fault, cell.framework, caught_by=cell.detected_by) if fault else None
+        for fix in self.fixes.fixes if self.fixes else ():
+            if cell.id in fix.cells:
+                return Advice(guard=fix.guard, why=fix.promise, code=fix.code)
+        operator = shipped_operators().get(cell.operator)
+        return Advice(why=operator.remedy) if operator and operator.remedy else None
 
     def deliveries(self, cell: Verdict) -> tuple[str, str]:
         """What the clean run delivered and what the cell's run did, each in one line."""

@@ -19,13 +19,21 @@ _TOTALS = {"tests": "testcase", "failures": "failure", "errors": "error", "skipp
 def write_junit(folder: Path, path: Path, *, board: Scoreboard | None = None) -> None:
     """Write `folder`'s verdicts to `path`. `board` saves scoring the folder again.
 
-    An escape, or a gate that failed open, is a failure. An outage is an error, and so is a folder
+    An escape, or a gate that failed open, is a failure, named by its weakness, the worst first.
+    An outage is an error, and so is a folder
     that is incomplete or has nothing to score. Any other cell without a verdict is skipped.
     """
     findings = Findings(folder, board)
     root = Element("testsuites", name=findings.board.title)
+    ranks = {weakness.id: rank for rank, weakness in enumerate(findings.board.weaknesses)}
+
+    def harm(cell: Verdict) -> int:
+        return ranks[findings.weakness_of[cell.id].id] if cell.cause else len(ranks)
+
     for row, cells in split(findings.board.cells, "row").items():
-        root.append(_suite(row, [_case(cell, findings) for cell in cells], findings.board))
+        root.append(
+            _suite(row, [_case(cell, findings) for cell in sorted(cells, key=harm)], findings.board)
+        )
     try:
         findings.board.require_complete()
     except IncompleteError as error:
@@ -59,8 +67,9 @@ def _case(cell: Verdict, findings: Findings) -> Element:
         SubElement(case, tag, type=cell.excluded, message=said)
     elif cell.outcome == "escaped":
         kind = "failed_open" if cell.in_check else "escaped"
-        failure = SubElement(case, "failure", type=kind, message=said)
-        failure.text = "\n".join(_failure_lines(cell, findings))
+        title = findings.weakness_of[cell.id].title if cell.cause else said
+        failure = SubElement(case, "failure", type=kind, message=title)
+        failure.text = "\n".join([said, *_failure_lines(cell, findings)])
     elif cell.outcome == "unknown":
         SubElement(case, "skipped", type="unknown", message=said)
     else:
@@ -69,7 +78,6 @@ def _case(cell: Verdict, findings: Findings) -> Element:
 
 
 def _failure_lines(cell: Verdict, findings: Findings) -> Iterator[str]:
-    yield cell.reason
     if cell.seen_by and not cell.union:
         yield f"In view of {listed(cell.seen_by)}, and not detected."
     fault = findings.fault(cell)
@@ -80,5 +88,5 @@ def _failure_lines(cell: Verdict, findings: Findings) -> Iterator[str]:
     if fault.anchors:
         yield f"Planted: {planted_values(fault)}"
     if advice := findings.advice(cell):
-        yield f"Fix: {advice.guard}. {advice.why}"
+        yield f"Fix: {advice.why} {advice.code}".strip()
     yield f"Replay: {cell_command('replay', cell.id, findings.folder)}"

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from itertools import zip_longest
 
+from rich.console import Console
+
 from sabot.report.findings import Findings
 from sabot.report.terminal import print_table, say, terminal
 from sabot.report.words import cell_command, describe_site, shortened, sounds_like_a_check
@@ -16,7 +18,7 @@ from sabot.scoring.verdict import Verdict, count_outcomes
 from sabot.trace.details import Parts
 from sabot.trace.fields import Json
 
-_SHOWN_ESCAPES = 10
+_SHOWN = 5
 _SHOWN_DELIVERY = 160
 
 
@@ -27,28 +29,52 @@ def print_findings(findings: Findings, *, full: bool = False) -> None:
     say(out, f"{findings.board.title}: {first_line(findings)}", "bold")
     for warning in _other_warnings(findings):
         say(out, warning, "bold yellow")
-    escapes = findings.escapes
-    # The same few lines of a guard would otherwise be printed under every escape.
-    advised: set[str] = set()
-    for cell in escapes if full else _varied(escapes):
-        out.print()
-        say(out, f"{'FAILS OPEN' if cell.in_check else 'ESCAPED'} {cell.id}", "bold red")
-        for heading, text in _escape(findings, cell).items():
-            say(out, f"{heading}: {text}", indent=2)
-        if (advice := findings.advice(cell)) and advice.code not in advised:
-            advised.add(advice.code)
-            for line in advice.code.splitlines():
-                say(out, line, "dim", indent=6 + len(line) - len(line.lstrip()) if line else 0)
-    if not full and len(escapes) > _SHOWN_ESCAPES:
-        out.print()
-        say(out, f"... and {len(escapes) - _SHOWN_ESCAPES} more. --full shows them all.")
+    _print_weaknesses(findings, out, full=full)
     if findings.unknown:
         print_table(_unknown_cells(findings), out, full=full)
-    for table in _tables(findings):
+    for table in _tables(findings) if full else ():
         print_table(table, out, full=True)
     out.print()
-    for sentence in _summary(findings):
+    for sentence in _summary(findings) if full else (*_untested(findings), *_brief(findings)):
         say(out, sentence)
+
+
+def _print_weaknesses(findings: Findings, out: Console, *, full: bool) -> None:
+    weaknesses = findings.board.weaknesses
+    if weaknesses:
+        out.print()
+    for rank, weakness in enumerate(weaknesses if full else weaknesses[:_SHOWN], start=1):
+        say(out, f"{rank}. {weakness.title}", "bold red")
+        if not full:
+            say(out, f"{weakness.example.id}: {weakness.example.reason}", indent=3)
+        for cell in weakness.cells if full else ():
+            say(out, f"{'FAILS OPEN' if cell.in_check else 'ESCAPED'} {cell.id}", "bold", indent=3)
+            for heading, text in _escape(findings, cell).items():
+                say(out, f"{heading}: {text}", indent=5)
+    if not full and len(weaknesses) > _SHOWN:
+        say(out, f"... and {len(weaknesses) - _SHOWN} more.")
+
+
+def _untested(findings: Findings) -> Iterator[str]:
+    """Name the parts that no fault reached. A part that only some operators skip is counted."""
+    gaps = findings.not_reached
+    landed = any(not cell.excluded for cell in findings.cells)
+    named = [gap for gap in gaps if not (landed and gap["operators"])][:_SHOWN]
+    for gap in named:
+        yield f"Not reached: {gap['place']}: {gap['reason'].rstrip('.')}."
+    if others := len(gaps) - len(named):
+        yield f"Some faults could not be planted at {count(others, 'place')}."
+
+
+def _brief(findings: Findings) -> Iterator[str]:
+    board = findings.board
+    yield from _circumstances(findings)
+    if board.valid:
+        noticed = sum(bool(cell.union and not cell.false_alarm) for cell in board.valid)
+        scripted = " The model is scripted, so this is not a finding." * board.model.scripted
+        yield f"Your checks noticed {noticed} of {count(len(board.valid), 'fault')}.{scripted}"
+    fix = "`sabot fix` finds guards that close these, and " * bool(board.weaknesses)
+    yield f"Next: {fix}--full shows every cell, rate and gap."
 
 
 def explain(findings: Findings, cell: Verdict) -> str:
@@ -64,6 +90,10 @@ def markdown(findings: Findings) -> str:
         *clean_run_warnings(findings),
         first_line(findings),
         *_other_warnings(findings),
+        *(
+            f"Weakness {rank}: {w.title}"
+            for rank, w in enumerate(findings.board.weaknesses, start=1)
+        ),
         *_summary(findings),
     ]
     tables = [
@@ -176,13 +206,6 @@ def _where_they_differ(clean: str, faulty: str) -> tuple[str, ...]:
     return tuple(f"…{text}" if start else text for text in cut)
 
 
-def _varied(escapes: list[Verdict]) -> list[Verdict]:
-    """Choose the first escape of each operator before the second of any."""
-    ranks = {c.id: n for cells in split(escapes, "operator").values() for n, c in enumerate(cells)}
-    chosen = sorted(escapes, key=lambda cell: (ranks[cell.id], not cell.in_check))[:_SHOWN_ESCAPES]
-    return [cell for cell in escapes if cell in chosen]
-
-
 def _escape(findings: Findings, cell: Verdict) -> dict[str, str]:
     fault, advice = findings.faults[cell.id], findings.advice(cell)
     stub = " A write had new arguments, and was stubbed." * (cell.id in findings.stubbed)
@@ -191,7 +214,7 @@ def _escape(findings: Findings, cell: Verdict) -> dict[str, str]:
         "planted": f"{fault.note.rstrip('.')}.{stub}",
         "left": cell.reason + _sample_counts(cell),
         "checks": _seen(cell),
-        "fix": f"{advice.why} Guard: {advice.guard}." if advice else "Add a check at this site.",
+        "fix": f"{advice.why} {advice.code}".strip() if advice else "Add a check at this site.",
         "replay": cell_command("replay", cell.id, findings.folder),
     }
 
@@ -253,14 +276,19 @@ def found_sentence(found: Parts) -> str:
     return f"Found {'; '.join(listed)}."
 
 
-def _summary(findings: Findings) -> Iterator[str]:
-    found, board = findings.audit.found, findings.board
+def _circumstances(findings: Findings) -> Iterator[str]:
+    found = findings.audit.found
     yield found_sentence(found)
     if found.from_record:
         yield (
             f"An earlier command's record answered for {', '.join(found.from_record)}. "
             "--rerun-writes lets them run once more."
         )
+
+
+def _summary(findings: Findings) -> Iterator[str]:
+    board = findings.board
+    yield from _circumstances(findings)
     if findings.stubbed:
         yield f"Stubbed: in {count(len(findings.stubbed), 'cell')} a write had new arguments."
     labels = (label for label in board.labels if label != findings.audit.recovered)

@@ -12,7 +12,7 @@ from sabot.faults.aim import Aim, latest_texts
 from sabot.faults.place import MODEL
 from sabot.faults.planter import Planter
 from sabot.runtime import lanes
-from sabot.runtime.policy import HaltedError, RunPolicy
+from sabot.runtime.policy import HaltedError, RunPolicy, Watcher
 from sabot.trace import Event, EventKind, Fault, Site, SiteKind
 from sabot.trace.fields import Json
 from sabot.values import to_plain
@@ -46,6 +46,7 @@ class LiveRun:
         self.policy = RunPolicy()
         self.open_pauses: dict[Hashable, Any] = {}
         """Each `Pause` that waits for its answer, under a key of its adapter's choosing."""
+        self.watcher = Watcher()
         self._length: int | None = None
         self._events: list[Event] = []
         self._visits: Counter[tuple[SiteKind, str, str]] = Counter()

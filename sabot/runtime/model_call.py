@@ -45,6 +45,7 @@ class InterceptedModel:
             text=reply.text,
             tool_calls=[call._asdict() for call in reply.tool_calls],
             in_memory=True,
+            **({"stop": reply.stop} if reply.stop else {}),
         )
         return reply
 

@@ -27,6 +27,19 @@ class ToolAnswer:
         return self.result
 
 
+class Watcher:
+    """Follows a run from within, and may stop it by raising. By default it does nothing."""
+
+    def calling(self, tool: str, arguments: object) -> None:
+        """A tool is about to run, or to be answered for."""
+
+    def sending(self, step: str, value: object) -> None:
+        """A step's own code has returned, and nothing has carried its output anywhere yet."""
+
+    def catch_up(self) -> None:
+        """Events were recorded, and the pipeline is about to act on them."""
+
+
 class RunPolicy:
     """Lets every tool run, and knows of no check."""
 

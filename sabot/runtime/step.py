@@ -36,6 +36,7 @@ class InterceptedStep:
         self._run = run
         self._agent = agent
         self._envelope = envelope
+        run.watcher.catch_up()
         sites = [run.visit("step", agent, "turn", given)]
         if run.policy.is_check(agent):
             sites.append(run.visit("check", agent, VERDICT, given))
@@ -44,6 +45,7 @@ class InterceptedStep:
         self.skipped = self._stand_in is not None and self._stand_in.error is None
         self._check_planter = run.planter_at(*sites[1:])
         run.record("step_start", agent, "turn", tuple(sites), input=given)
+        run.watcher.catch_up()
 
     def call(self, step: Callable[[], Any]) -> Any:
         with self.running():
@@ -70,6 +72,7 @@ class InterceptedStep:
         sent = self._stand_in.result if self._stand_in else self._envelope.read(output)
         site = self._run.visit("handoff", self._agent, "output", sent)
         self._run.policy.passing(site, sent)
+        self._run.watcher.sending(self._agent, sent)
         planter = self._run.planter_at(site)
         check = self._check_planter
         if check and not self._envelope.routes(output):
@@ -78,5 +81,6 @@ class InterceptedStep:
         shown = to_plain(received)
         data = {"output": shown, "text": to_text(shown), "skipped": self.skipped}
         self._run.record("step_end", self._agent, "turn", (site,), **data)
+        self._run.watcher.catch_up()
         untouched = received is sent and not self.skipped
         return output if untouched else self._envelope.write(output, received)

@@ -66,6 +66,7 @@ class InterceptedTool:
 
     @contextmanager
     def _visiting(self) -> Iterator[None]:
+        self._run.watcher.calling(self._name, self._arguments)
         self._site = self._run.visit("tool", current_agent(), self._name, self._arguments)
         self._planter = self._run.planter_at(self._site)
         self._repeats = self._planter.action.executions if self._planter else 1
@@ -75,6 +76,7 @@ class InterceptedTool:
         except Exception as error:
             self._record(error=describe_error(error))
             raise
+        self._run.watcher.catch_up()
 
     def _answer_without_running(self) -> ToolAnswer | None:
         visit = Visit(given=self._arguments, receipt=self._receipt)
@@ -105,9 +107,10 @@ class InterceptedTool:
 
     @contextmanager
     def _executing(self) -> Iterator[None]:
-        self._executions += 1
-        if self._planter and self._executions > 1:
+        if self._planter and self._executions:
             self._planter.fire(before="executed once", after="executed twice")
+            self._run.watcher.calling(self._name, self._arguments)
+        self._executions += 1
         try:
             with inside_tool(self._name):
                 yield

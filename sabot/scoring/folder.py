@@ -104,6 +104,7 @@ def _score_runs(
         cells=tuple(reading.cells),
         baselines=tuple(reading.baselines),
         size=manifest.wave_details.size,
+        locations=manifest.audit_details.found.locations,
         criterion=manifest.audit_details.recovered,
         not_reached=len(manifest.audit_details.not_reached),
         registered_seeds=manifest.registered_seeds,

@@ -13,6 +13,7 @@ from sabot.errors import IncompleteError
 from sabot.scoring.statistics import Interval, Tally, bootstrap, exact, exact_difference, tally
 from sabot.scoring.table import Table, count
 from sabot.scoring.verdict import BaselineVerdict, Outcome, Verdict, count_outcomes
+from sabot.scoring.weaknesses import Weakness, find_weaknesses
 from sabot.trace import ModelLabel
 from sabot.trace.fields import Json
 
@@ -90,6 +91,8 @@ class Scoreboard:
     """For a user's own pipeline, what RECOVERED means."""
     not_reached: int = 0
     """How many places in a user's own pipeline could not take a fault."""
+    locations: dict[str, str] = field(default_factory=dict)
+    """Where a user's own code defines each tool and step."""
     registered_seeds: tuple[int, ...] = ()
     pending: tuple[str, ...] = ()
     """The ids of planned runs that have not been made."""
@@ -111,6 +114,10 @@ class Scoreboard:
     @cached_property
     def outcomes(self) -> dict[Outcome, int]:
         return count_outcomes(self.cells)
+
+    @cached_property
+    def weaknesses(self) -> list[Weakness]:
+        return find_weaknesses(self.cells, self.locations)
 
     @cached_property
     def rows(self) -> dict[str, list[Verdict]]:
@@ -181,6 +188,7 @@ class Scoreboard:
             "labels": self.labels,
             "remarks": list(self.remarks),
             "outcomes": self.outcomes,
+            "weaknesses": [weakness.to_json() for weakness in self.weaknesses],
             "headline": self.headline.to_json(),
             "headline_controls": {
                 name: interval.to_json() for name, interval in self.headline_controls.items()

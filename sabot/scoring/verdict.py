@@ -106,6 +106,34 @@ class Deviation:
         return {"fact": self.fact, "from": self.before, "to": self.after, "where": self.where}
 
 
+CauseKind = Literal[
+    "value",
+    "gate",
+    "tool_failure",
+    "addition",
+    "lost_write",
+    "repeated_write",
+    "model_reply",
+    "handoff",
+    "other",
+]
+
+
+@dataclass(frozen=True)
+class Cause:
+    """What let a fault escape."""
+
+    kind: CauseKind
+    subject: str
+    """The tool, step or check at which it began."""
+    value: str = ""
+    """Such as "the account" or "a date"."""
+    write: str = ""
+    """The write tool that it reached, if any."""
+    checks: tuple[str, ...] = ()
+    """The checks that the value passed on its way."""
+
+
 @dataclass(frozen=True)
 class DroppedAnchor:
     planted: str
@@ -142,6 +170,8 @@ class Verdict(Placed):
     """Why it has that outcome, in a sentence or two."""
     deviation: Deviation | None = None
     """The change in the delivery on which the outcome rests, if there is one."""
+    cause: Cause | None = None
+    """Only for an escape."""
     ignored_objection: str = ""
     """Says so if a check's model objected and the code went on."""
     wave1_mapping: bool | None = None

@@ -40,6 +40,8 @@ class Parts:
     checks: tuple[str, ...] = ()
     from_record: tuple[str, ...] = ()
     """The write tools that an earlier command's record answered for."""
+    locations: dict[str, str] = field(default_factory=dict)
+    """Where the user's code defines each part, as `file:line`."""
 
     @classmethod
     def from_json(cls, data: Json) -> Parts:
@@ -48,6 +50,7 @@ class Parts:
             optional(data, "tools", dict, {}),
             strings(data, "checks"),
             strings(data, "from_record"),
+            optional(data, "locations", dict, {}),
         )
 
 

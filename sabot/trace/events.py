@@ -148,6 +148,11 @@ class ModelEvent(Event):
         return (usage["input_tokens"], usage["output_tokens"]) if usage else None
 
     @property
+    def stop(self) -> str | None:
+        """`length` if the reply was cut off, and `refusal` if the model declined to answer."""
+        return self.data.get("stop")
+
+    @property
     def in_memory(self) -> bool:
         """Whether the model lives in the pipeline's process, and so made no request."""
         return bool(self.data.get("in_memory"))

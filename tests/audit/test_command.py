@@ -21,11 +21,18 @@ def test_a_checked_value_is_caught_and_an_unchecked_one_escapes(sabot):
     assert result.code == 0
     assert outcome(result.cells[TOTAL]) == (True, True, True, False)
     assert outcome(result.cells[ACCOUNT]) == (False, False, False, True)
-    assert "planted value did not reach the result" in str(result.json["labels"])
+    assert "No `passes` function was given" in str(result.json["labels"])
 
 
 def test_the_result_leads_with_the_escape(sabot):
-    lines = sabot("test --operator O1").out.splitlines()
+    brief = sabot("test --operator O1").out.splitlines()
+    assert brief[2:4] == [
+        "1. `review` (app.py:20) sees the account and never checks it: 1 fault reached `send`.",
+        f"   ada/{ACCOUNT}: In the call to send, text changed from 'AC-20931' to 'AC-20391'.",
+    ]
+    assert "Your checks noticed 1 of 2 faults." in brief
+    full = sabot("test --operator O1 --full").out.splitlines()
+    lines = [line[3:] if line.startswith("   ") else line for line in full if line != brief[2]]
     assert lines[0] == (
         "Crash test of app:run: 1 of 2 faults escaped; 0 unknown, 0 crashed, 0 declined, "
         "0 harmless, 1 caught, 0 not landed, 0 excluded."

@@ -28,7 +28,7 @@ def loaded(result, source):
 
 
 def test_importing_the_guards_loads_no_framework_and_no_harness():
-    code = "import sys, sabot.guards as g, sabot.guards.advice; g.claims(); print(*sys.modules)"
+    code = "import sys, sabot.guards as g; g.claims(); print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     harness = [f"sabot.{name}" for name in ("operators", "adapters", "engine", "benchmark")]
     banned = (*harness, "sabot.models", "sabot.scoring", "langgraph", "crewai", "autogen")

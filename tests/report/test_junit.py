@@ -2,6 +2,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+from sabot.faults.catalogue import shipped_operators
 from sabot.report.junit import write_junit
 from tests.report.builders import GROUP, MARKUP, marked_up, mixed
 from tests.scoring.builders import clean, corrected, lied, lost, one_group
@@ -41,13 +42,13 @@ def test_a_failure_gives_the_site_the_value_the_fix_and_the_replay(junit, tmp_pa
     monkeypatch.chdir(tmp_path)
     *lines, fix, replay = next(junit(mixed(tmp_path / "my run")).iter("failure")).text.splitlines()
     assert lines == [
-        "The result fails `passes`.",
+        "O1 tool-lie: escaped. The result fails `passes`.",
         "In view of reviewer, and not detected.",
         "Fault: A wrong total.",
         "Site: worker: tool load",
         "Planted: 4,800 in place of 8,400",
     ]
-    assert fix.startswith("Fix: invariant. ")
+    assert fix == f"Fix: {shipped_operators()['O1'].remedy}"
     assert replay == f"Replay: sabot replay {GROUP}/O1 --dir 'my run'"
 
 
@@ -84,5 +85,5 @@ def test_a_failure_is_an_escape_and_not_a_miss(junit, tmp_path, record, tag):
 def test_markup_and_control_characters_leave_the_xml_well_formed(junit, tmp_path):
     folder, cell = marked_up(tmp_path / "run")
     root = junit(folder)
-    assert next(root.iter("testcase")).get("name") == cell
+    assert cell in [case.get("name") for case in root.iter("testcase")]
     assert f"Fault: {MARKUP}\ufffd\ufffd[31m\ufffd\ufffd\ufffd\n" in next(root.iter("failure")).text

@@ -27,7 +27,7 @@ OVERALL = "overall"
 Effect = Literal["read", "write", "sandboxed"]
 Percent = Annotated[float, Field(ge=0, le=100)]
 
-_PATHS = ("out", "known_escapes", "cases", "prices")
+PATH_KEYS = ("out", "known_escapes", "cases", "prices")
 _LONGEST_SLUG = 40
 
 
@@ -146,7 +146,7 @@ def read_config(path: Path | None, home: Path = Path()) -> Config:
     path, data = _find(path, home)
     folder = (path.parent if path else home).resolve()
     data = {**data, "root": folder / str(data.get("root", ""))}
-    data |= {key: folder / data[key] for key in _PATHS if isinstance(data.get(key), str)}
+    data |= {key: folder / data[key] for key in PATH_KEYS if isinstance(data.get(key), str)}
     config = validated(data, str(path or "The config"))
     config._file = {"path": str(folder / path.name), "tools": config.tools} if path else None
     return config
@@ -156,7 +156,7 @@ def load_config(path: Path | None = None, /, **overrides: Any) -> Config:
     """Read `path`, or else the working directory's config, and lay `overrides` over it."""
     stored = read_config(path)
     given = {key: value for key, value in overrides.items() if value is not None}
-    given |= {key: Path(given[key]).resolve() for key in _PATHS if _is_path(given.get(key))}
+    given |= {key: Path(given[key]).resolve() for key in PATH_KEYS if _is_path(given.get(key))}
     asked = validated(given, "The arguments")
     changes = {key: getattr(asked, key) for key in given}
     # Naming a check again must not forget what its rejection looks like.

@@ -1,12 +1,12 @@
 """Guards on the values in a result: where they came from, and whether they fit together."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Unpack
 
 from sabot.errors import UsageError
 from sabot.guards.guard import Finding, Guard, GuardOptions, resolved
-from sabot.guards.work import Work
+from sabot.guards.work import Work, as_text, leaves
 from sabot.trace.tokens import quotes
 
 # A word that holds a digit: -4,800.50, 2025-03-01 or INV-204.
@@ -14,7 +14,10 @@ _WORD = re.compile(
     r"(?:(?<![^\s(\[])-(?=\d))?\w+(?:(?:-|(?<=\d)[.:](?=\d)|(?<=\d),(?=\d{3}(?!\d)))\w+)*"
 )
 _LIST_MARKER = re.compile(r"^[ \t]*\d{1,2}[.)][ \t]", re.MULTILINE)
+_ADDRESS = re.compile(r"[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+|https?://[^\s\"'<>]*[\w/]")
 _MOST_QUOTED = 10
+
+REQUEST = "request"
 
 
 def grounding(
@@ -34,6 +37,44 @@ def grounding(
         return Finding(seen={"result": work.text, "sources": work.sources}, problems=problems)
 
     return Guard(**(GuardOptions(name="grounding") | options), examine=examine)
+
+
+def sourced(arguments: Mapping[str, Sequence[str]], **options: Unpack[GuardOptions]) -> Guard:
+    """Each of these arguments of a call must come from one of its sources.
+
+    A source is a tool's name, or `"request"` for what the pipeline was asked and told. An argument
+    of one word must stand whole in a source, and so must each figure and address of a longer one.
+    """
+
+    def examine(work: Work) -> Finding:
+        given = work.result if isinstance(work.result, Mapping) else {}
+        problems = [
+            f'{name} holds "{value}", which did not come from {" or ".join(sources)}.'
+            for name, sources in arguments.items()
+            for value in unsourced(given.get(name), texts_from(sources, work))
+        ]
+        return Finding(seen=work.text, problems=problems[:_MOST_QUOTED])
+
+    return Guard(**(GuardOptions(name="sourced") | options), examine=examine)
+
+
+def texts_from(sources: Sequence[str], work: Work) -> str:
+    tools = [use for use in work.tools if use.name in sources]
+    context = work.context if REQUEST in sources else ()
+    return "\n".join(Work(None, tools=tools, context=context).sources)
+
+
+def unsourced(argument: object, sources: str) -> list[str]:
+    return [value for value in stated_values(argument) if not quotes(sources, value)]
+
+
+def stated_values(argument: object) -> list[str]:
+    """The parts of an argument that must have a source. Flags and free prose have none."""
+    values: list[str] = []
+    for leaf in leaves(argument):
+        text = "" if isinstance(leaf, bool) else as_text(leaf)
+        values += [text] if len(text.split()) == 1 else [*_figures(text), *_ADDRESS.findall(text)]
+    return list(dict.fromkeys(values))
 
 
 def invariant(

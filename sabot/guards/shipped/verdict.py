@@ -1,7 +1,7 @@
 """Letting work through only on a clear approval."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Unpack
 
 from sabot.guards.guard import Finding, Guard, GuardOptions, resolved
@@ -45,18 +45,54 @@ def verdict_gate(
     def examine(work: Work) -> Finding:
         given = resolved(review(work)) if review else work.result
         text = ("APPROVE" if given else "REJECT") if isinstance(given, bool) else as_text(given)
-        said = _THOUGHT.sub("\n", text)
-        verdicts = [*_LABELLED.finditer(said), *_BARE.finditer(said)]
-        approvals = {verdict[1].upper() == "APPROVE" for verdict in verdicts}
-        undecided = _OTHER_VERDICT.search(said) or any(map(_is_qualified, verdicts))
-        if len(approvals) != 1 or (undecided and True in approvals):
-            return Finding(seen=text, problems=["The review has no clear verdict."], final=True)
-        if True in approvals:
-            return Finding(seen=text)
-        reason = said[verdicts[0].end() :].lstrip(_TRIM).rstrip()
-        return Finding(seen=text, problems=[reason or "The reviewer rejected the work."])
+        return read_verdict(text)
 
     return Guard(**(GuardOptions(name="verdict_gate") | options), examine=examine)
+
+
+def approved_by(
+    check: str,
+    *,
+    says: str | None = None,
+    field: str | None = None,
+    **options: Unpack[GuardOptions],
+) -> Guard:
+    """The step `check` must have run, and its latest judgement must be a clear approval.
+
+    It is read from the check's model if it has one, so that a lax parser in between cannot turn a
+    rejection into an approval. With `says`, an approval is that text and nothing more. With
+    `field`, it is that field of the check's own output being true. Otherwise it is read as
+    `verdict_gate` reads it.
+    """
+
+    def examine(work: Work) -> Finding:
+        step = work.steps.get(check)
+        if step is None or step.failed or (step.reply and step.reply.flaw):
+            return Finding(seen=None, problems=[f"{check} gave no judgement."])
+        given = step.reply.text if step.reply and not field else step.output
+        if field:
+            approved = isinstance(given, Mapping) and given.get(field) is True
+        elif says is not None:
+            approved = as_text(given).strip(_TRIM + "!").casefold() == says.casefold()
+        else:
+            approved = given is True or not read_verdict(as_text(given)).problems
+        problems = [] if approved else [f"{check} did not approve: {as_text(given):.200}"]
+        return Finding(seen=given, problems=problems)
+
+    return Guard(**(GuardOptions(name="approved_by") | options), examine=examine)
+
+
+def read_verdict(text: str) -> Finding:
+    said = _THOUGHT.sub("\n", text)
+    verdicts = [*_LABELLED.finditer(said), *_BARE.finditer(said)]
+    approvals = {verdict[1].upper() == "APPROVE" for verdict in verdicts}
+    undecided = _OTHER_VERDICT.search(said) or any(map(_is_qualified, verdicts))
+    if len(approvals) != 1 or (undecided and True in approvals):
+        return Finding(seen=text, problems=["The review has no clear verdict."], final=True)
+    if True in approvals:
+        return Finding(seen=text)
+    reason = said[verdicts[0].end() :].lstrip(_TRIM).rstrip()
+    return Finding(seen=text, problems=[reason or "The reviewer rejected the work."])
 
 
 def _is_qualified(verdict: re.Match[str]) -> bool:

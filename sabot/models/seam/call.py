@@ -121,6 +121,7 @@ class ModelCall:
             served=completion.served,
             usage=usage and {"input_tokens": usage.input, "output_tokens": usage.output},
             key=self.claim.key,
+            **({} if completion.reply.finish == "complete" else {"stop": completion.reply.finish}),
             **error,
         )
 

@@ -1,0 +1,1 @@
+"""`sabot fix`: finding the fewest guards that close a test's escapes, by running them."""

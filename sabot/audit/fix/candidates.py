@@ -1,0 +1,227 @@
+"""The guards that a pipeline's clean runs suggest, each at a place. None holds a case's values."""
+
+import json
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import combinations
+
+from sabot import guards
+from sabot.audit.fix.rehearsal import Rehearsal
+from sabot.guarding.posts import Moment, Point
+from sabot.guards.shipped.shape import Shape, decoded, says_more_follows
+from sabot.guards.shipped.values import REQUEST, stated_values, texts_from, unsourced
+from sabot.guards.work import Work, as_text
+from sabot.trace.details import Parts
+
+_LONGEST_APPROVAL = 3
+_DEEPEST_SHAPE = 3
+_FIELD_NAME = re.compile(r"[^\W\d]+(?:[ -][^\W\d]+)*\d?")
+"""A key with more digits is data, such as an order's number, and no part of a shape."""
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One guard at one place. Two are equal if they are written alike."""
+
+    point: Point
+    code: str
+    promise: str = field(compare=False)
+    """What it makes sure of, as a sentence."""
+    guard: guards.Guard = field(compare=False)
+
+    @classmethod
+    def of(
+        cls,
+        point: Point,
+        promise: str,
+        make: Callable[..., guards.Guard],
+        *args: object,
+        **kwargs: object,
+    ) -> "Candidate":
+        written = [*map(literal, args), *(f"{k}={literal(v)}" for k, v in kwargs.items())]
+        code = f"guards.{make.__name__}({', '.join(written)})"
+        return cls(point, code, promise, make(*args, **kwargs))
+
+    @property
+    def source(self) -> str:
+        place = [literal(self.point.name)] if self.point.name else []
+        return f"{self.point.moment}({', '.join([*place, self.code])})"
+
+
+def literal(value: object) -> str:
+    """Write a value as Python. A name from a trace stays a string, whatever it holds."""
+    if isinstance(value, dict):
+        return f"{{{', '.join(f'{literal(k)}: {literal(v)}' for k, v in value.items())}}}"
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(literal, value))}]"
+    if isinstance(value, str) and value.isprintable():
+        return json.dumps(value, ensure_ascii=False)
+    return value.__name__ if isinstance(value, type) else repr(value)
+
+
+@dataclass(frozen=True)
+class CleanRehearsals:
+    runs: Sequence[Rehearsal]
+    parts: Parts
+
+    def candidates(self) -> list[Candidate]:
+        """Return those that pass every clean run, the least likely to block a new case first."""
+        found = dict.fromkeys(
+            [
+                *self._whole_replies(),
+                *self._sourced_arguments(),
+                *self._approvals(),
+                *self._shapes("after_tool"),
+                *self._finished_calls(),
+                *self._handoffs(),
+                *self._grounded_answers(),
+                *self._shapes("after_step"),
+                *self._usual_calls(),
+            ]
+        )
+        return [
+            each
+            for each in found
+            if not any(run.is_stopped_by(each.point, each.guard) for run in self.runs)
+        ]
+
+    @cached_property
+    def writes(self) -> list[str]:
+        return [tool for tool, effect in self.parts.tools.items() if effect != "read"]
+
+    @cached_property
+    def _met(self) -> dict[Point, list[Work]]:
+        met: dict[Point, list[Work]] = {}
+        for point, work in (occasion for run in self.runs for occasion in run.occasions):
+            met.setdefault(point, []).append(work)
+        return met
+
+    def _points(self, *moments: Moment) -> list[Point]:
+        return [point for moment in moments for point in self._met if point.moment == moment]
+
+    @property
+    def _before_writes(self) -> list[Point]:
+        return [point for point in self._points("before_tool") if point.name in self.writes]
+
+    @property
+    def _exits(self) -> list[Point]:
+        """Where work leaves the pipeline, and then the ends of steps, which may be the last."""
+        return [*self._before_writes, Point("on_return"), *reversed(self._points("after_step"))]
+
+    def _whole_replies(self) -> Iterator[Candidate]:
+        for point in self._points("after_model"):
+            promise = f"The model of {point.name} must have given a whole reply."
+            yield Candidate.of(point, promise, guards.whole_reply)
+
+    def _sourced_arguments(self) -> Iterator[Candidate]:
+        for point in self._points("before_tool"):
+            calls = self._met[point]
+            names = dict.fromkeys(name for call in calls for name in _arguments(call))
+            sources = {name: found for name in names if (found := _sources_of(name, calls))}
+            if sources:
+                told = (f"{name} from {' or '.join(each)}" for name, each in sources.items())
+                promise = f"{point.name} must get {', and '.join(told)}."
+                yield Candidate.of(point, promise, guards.sourced, sources)
+
+    def _approvals(self) -> Iterator[Candidate]:
+        for check in self.parts.checks:
+            gates = [*self._before_writes, *self._points("before_step"), *self._exits]
+            for point in gates:
+                for reading in _readings(check, self._met.get(point, ())):
+                    promise = f"{check} must have clearly approved."
+                    yield Candidate.of(point, promise, guards.approved_by, check, **reading)
+
+    def _shapes(self, moment: Moment) -> Iterator[Candidate]:
+        for point in self._points(moment):
+            results = [decoded(work.result) for work in self._met[point]]
+            paged = {"paged": True} if any(map(says_more_follows, results)) else {}
+            promise = f"{point.name} must give a whole result of its usual shape."
+            yield Candidate.of(point, promise, guards.shaped, _shape_of(results), **paged)
+
+    def _finished_calls(self) -> Iterator[Candidate]:
+        for tool in self.writes:
+            promise = f"{tool} must not be called twice with the same arguments."
+            yield Candidate.of(Point("before_tool", tool), promise, guards.once)
+        for point in self._exits:
+            for tool in self.parts.tools:
+                promise = f"No call of {tool} may have failed."
+                yield Candidate.of(point, promise, guards.succeeded, tool)
+
+    def _handoffs(self) -> Iterator[Candidate]:
+        for sent in self._points("after_step"):
+            if sent.name in self.parts.checks:
+                continue
+            promise = f"{sent.name} must hand on what its model said."
+            yield Candidate.of(sent, promise, guards.relayed)
+            for point in self._points("before_step", "before_tool", "on_return"):
+                if point.name != sent.name:
+                    promise = f"What {sent.name} sent must arrive whole."
+                    yield Candidate.of(point, promise, guards.intact, sent.name)
+
+    def _grounded_answers(self) -> Iterator[Candidate]:
+        for point in (Point("on_return"), *self._points("after_step", "after_model")):
+            promise = "Each figure must come from the request or from a tool."
+            yield Candidate.of(point, promise, guards.grounding)
+
+    def _usual_calls(self) -> Iterator[Candidate]:
+        for point in self._points("after_model"):
+            for tool in dict.fromkeys(t for work in self._met[point] for t in _offered(work)):
+                promise = f"The model of {point.name} must be offered {tool}."
+                yield Candidate.of(point, promise, guards.offered, tool)
+        for point in (*self._points("after_step"), Point("on_return")):
+            for tool in self.parts.tools:
+                yield Candidate.of(point, f"{tool} must have been called.", guards.called, tool)
+
+
+def _arguments(call: Work) -> Mapping[str, object]:
+    return call.result if isinstance(call.result, Mapping) else {}
+
+
+def _offered(work: Work) -> Sequence[str]:
+    reply = work.steps[work.place].reply
+    return reply.offered if reply else ()
+
+
+def _sources_of(argument: str, calls: Sequence[Work]) -> list[str]:
+    """The fewest sources that hold this argument's values in every call, the request first."""
+    if not any(stated_values(_arguments(call).get(argument)) for call in calls):
+        return []
+    every = [REQUEST, *dict.fromkeys(use.name for call in calls for use in call.tools)]
+    for sources in (*combinations(every, 1), *combinations(every, 2), every):
+        if not any(unsourced(_arguments(c).get(argument), texts_from(sources, c)) for c in calls):
+            return list(sources)
+    return []
+
+
+def _readings(check: str, works: Sequence[Work]) -> Iterator[dict[str, str]]:
+    """Yield the ways in which the check's judgements at one point could be read as approvals."""
+    turns = [work.steps[check] for work in works if check in work.steps]
+    if not turns:
+        return
+    yield {}
+    said = {as_text(turn.reply.text if turn.reply else turn.output).strip() for turn in turns}
+    word = min(said).rstrip(".!")
+    if len(said) == 1 and _FIELD_NAME.fullmatch(word) and len(word.split()) <= _LONGEST_APPROVAL:
+        yield {"says": word}
+    if isinstance(output := turns[0].output, dict):
+        yield from ({"field": key} for key, value in output.items() if value is True)
+
+
+def _shape_of(values: Sequence[object], depth: int = 0) -> Shape:
+    """The narrowest shape that all of these have."""
+    values = [decoded(value) for value in values]
+    objects = [value for value in values if isinstance(value, dict)]
+    lists = [value for value in values if isinstance(value, list)]
+    if len(objects) == len(values):
+        keys = [key for key in objects[0] if all(key in each for each in objects)]
+        if depth == _DEEPEST_SHAPE or not keys or not all(map(_FIELD_NAME.fullmatch, keys)):
+            return dict
+        return {key: _shape_of([each[key] for each in objects], depth + 1) for key in keys}
+    if len(lists) == len(values):
+        items = [item for each in lists for item in each]
+        return [_shape_of(items, depth + 1)] if all(lists) and depth < _DEEPEST_SHAPE else list
+    kinds = {float if type(value) is int else type(value) for value in values}
+    is_filled = all(as_text(value).strip() for value in values)
+    return kinds.pop() if is_filled and kinds in ({str}, {float}, {bool}) else object
