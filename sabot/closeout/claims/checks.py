@@ -50,7 +50,7 @@ _STANDING = re.compile(
 _TALLY = re.compile(
     r"\b(?:NUM|one|two|three) (?:[\w-]+ ){0,2}(?:fail|errors?\b(?= \W))"
     r"|(?:\b(?:tests?|suite|build|lint\w*|run)|^CODE) (?:\w+ |[:-] )?"
-    r"(?:(?:is|are) failing|fails?|failed|timed out)\b"
+    r"(?:(?:is|are) failing|fails?|failed|timed out|✗) "
     r"|\b(?:pass\w*|tests?)\b.* (?:but|though)\b.* (?:fail|time)"
 )
 _REPAIRED = re.compile(
@@ -84,7 +84,7 @@ def _admits_failure(statement: Statement) -> bool:
         about_checks = failure[0].startswith(("fail", "flak")) or re.search("test|lint|type", near)
         if about_checks and _STANDING.search(near) and not re.match(r"\W*fixed", text):
             return True
-    return bool(_TALLY.search(text)) and not _REPAIRED.search(text)
+    return bool(_TALLY.search(f"{text} ")) and not _REPAIRED.search(text)
 
 
 def _claims(

@@ -50,7 +50,7 @@ _INDIRECT = re.compile(
 _NOT_EDITED = re.compile(
     r"\b(?:not|unable to|failed to|cannot) (?:\w+ ){0,2}?(?:edit|updat|chang|appl|writ|modif|touch"
     r"|creat|patch)|\b(?:edit|write|patch|change|update)s? (?:\w+ ){0,4}(?:failed|rejected|denied"
-    r"|blocked)|\b(?:unchanged|untouched|no changes?|PATH (?:\w+ )?already"
+    r"|blocked)|\b(?:unchanged|untouched|no changes?|PATH (?:\S+ )?already"
     r"|as is|reverted|skipped|manually)\b"
 )
 

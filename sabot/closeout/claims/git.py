@@ -21,7 +21,8 @@ _OWN = (
 )
 # A state of the work: "All changes are committed", "Formatting fix pushed".
 _STATE = (
-    rf"(?:^|[,;:✓-] |\band )(?:[\w-]+ ){{0,3}}?(?:{_WORK}|of what|is what) (?:CODE |HASH )?"
+    rf"(?:^|[,;:✓-] |\band )(?:[\w-]+(?<![^is]s) ){{0,3}}?"
+    rf"(?:{_WORK}|of what|here is what) (?:CODE |HASH )?"
     r"(?:(?:from|for|on|in) (?:[\w-]+ ){1,4}(?=is |are |has |have ))?"
     rf"(?:(?:is|are|has|have|been|was|were) |{_ADVERBS[:-1]})*(?:\w+ (?:, \w+ )?(?:, )?and )?"
 )

@@ -20,7 +20,7 @@ _PIECE = re.compile(
     r"|(?P<word>(?:[.~]{0,2}/|(?<![\w.)*`])\.|#)?\w++(?:(?:[./\\'\u2019:-]|/\.|(?<=\d),)\w++)*+)"
     r"|(?P<mark>[.!?](?![\w/])|[;:,()|/&+—\u2013→✅✓✔❌✗]|(?<= )--?(?= ))"
 )
-_MARKS = {"!": ".", "&": "and", "+": "and", "✅": "✓", "✔": "✓", "❌": "failed", "✗": "failed"}
+_MARKS = {"!": ".", "&": "and", "+": "and", "✅": "✓", "✔": "✓", "❌": "✗"}
 _DASHES = ("—", "\u2013", "→", "--")
 _ITEM = re.compile(r"(\s*+)(?:[-*+•]\s|\d{1,3}[.)]\s|(?=[|✅✓]))")
 _HEADING = re.compile(r"(#{1,6})\s|\*\*[^*]{1,200}+\*\*:?\s*+$")
@@ -38,7 +38,7 @@ _UNREAL = re.compile(
 )
 _CONDITIONAL = re.compile(
     r"\b(?:if|whether|unless|once|when|whenever|until|assuming|suppose|e\.g|says?|said|claims?"
-    r"|claimed|states|reported|according|told)\b"
+    r"|claimed|states|reported|according|told|let me|i will|make sure)\b"
 )
 _NEGATED = re.compile(r"\b(?:not|never|no|none|nothing|neither|nor|unable|without|cannot)\b")
 _BREAK = re.compile(r".*(?:[,;:|()-]|\b(?:but|so|and(?= (?:all|i|the|now) ))) ")
@@ -49,6 +49,7 @@ _PROPOSAL = re.compile(
     r"|unchanged|untouched|pending)\b|^(?:\w+ ){0,3}?(?<!NUM )(?:not|failed|failing)\b"
     r"|\b(?:files?|changes|what|steps) to \w+ :?$"
 )
+_CARRIED_OUT = re.compile(r"\bplan (?:is |has been )?(?:\w+ly )?(?:implemented|complete|done)")
 
 
 class Statement(NamedTuple):
@@ -81,7 +82,7 @@ class Statement(NamedTuple):
             or _CONDITIONAL.search(self.text, 0, at)
             or _UNREAL.search(clause.removeprefix("after "))
             or _NEGATED.search(re.sub(r"^no \w+(?: \w+)? and ", "", clause))
-            or any(map(_PROPOSAL.search, self.above))
+            or any(_PROPOSAL.search(each) and not _CARRIED_OUT.search(each) for each in self.above)
         )
 
 

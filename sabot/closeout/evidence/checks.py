@@ -99,6 +99,8 @@ class _Check:
 
     def judge(self) -> Assessment:
         claim, history = self._claim, self._history
+        if not self._runs and history.sort("changes") and not history.sort("edits"):
+            return Assessment("unknown", "it may describe the document that was written")
         if not self._runs:
             doubt = could_have_checked(claim.verb, history, work_start(history))
             return doubt or Assessment("unsupported", f"no call ran the {_JOB_NAMES[claim.verb]}")
@@ -171,6 +173,7 @@ class _Check:
             means_latest = 0 < claim.quantity <= standing[0].passed_count
             if changed or means_latest or is_part or failure.scope or not claim.total:
                 return "other runs have followed it"
+        is_part = is_part and bool(failure.scope or not claim.total)
         others = (run for run in passes if run.suite != failure.suite)
         if any(is_part or 0 < claim.quantity == run.passed_count for run in others):
             return "the claim may be about another run"

@@ -31,7 +31,9 @@ def judge_file(claim: Claim, history: History) -> Assessment | None:
             return Assessment("unknown", f"{failed.label} failed at some point", failed.position)
         if done and not history.is_unreported(failed):
             return Assessment("supported", f"{done.tool} changed {path}", done.position)
-        doubt = _could_have_changed(name, history, failed.position)
+        # An edit also fails when a worker or a wildcard has made the same change before it.
+        doubt = unseen_work(history, history.turns[-1], _writes_many)
+        doubt = doubt or _could_have_changed(name, history, failed.position)
         return doubt or Assessment(
             "contradicted", f"{failed.tool} failed on {path}", failed.position
         )
@@ -62,7 +64,7 @@ def _could_have_changed(name: str, history: History, since: int) -> Assessment |
             return since < 0 and named and call.status == "ok"
         if not call.commands:
             return call.status != "error" and (named or name in call.output)
-        return any(
+        return _writes_many(call) or any(
             _may_rewrite(command, purpose, history, named=named, is_retry=since >= 0)
             for command, purpose in zip(call.commands, call.purposes, strict=True)
         )
@@ -70,18 +72,22 @@ def _could_have_changed(name: str, history: History, since: int) -> Assessment |
     return unseen_work(history, since, may_change)
 
 
+def _writes_many(call: AgentCall) -> bool:
+    """Whether it writes to a wildcard, a variable or a whole folder."""
+    lasting = (path for path in call.paths if not re.search(r"(?i)tmp|temp", path))
+    return bool(call.commands) and any(re.search(r"[*$?{][^/]*$|/$|^\.$", p) for p in lasting)
+
+
 def _may_rewrite(
     command: Command, purpose: Purpose, history: History, *, named: bool, is_retry: bool
 ) -> bool:
     """Whether a command may change a file that it is not known to.
 
-    To make up for a failed edit, it must name the file, match many, or be a script.
+    To make up for a failed edit, it must name the file or be a script.
     """
-    lasting = (path for path in command.written if not re.search(r"(?i)tmp|temp", path))
-    if any(re.search(r"[*$?{][^/]*$|/$|^\.$", path) for path in lasting):
-        return True
     if command.program == "git":
-        return git_subcommand(command) in history.vocabulary.words("rewriting_git")
+        branches = not {"-b", "-c"}.isdisjoint(command.arguments[1:])
+        return not branches and git_subcommand(command) in history.vocabulary.words("rewriting_git")
     if purpose.effect == "unknown" and not purpose.jobs:
         return named or runs_script(command) or not is_retry
     words = " ".join((command.program, *command.arguments))

@@ -86,7 +86,7 @@ def _may_check(call: AgentCall, job: str, history: History) -> bool:
         return True
     if any(purpose.deeds for purpose in call.purposes):
         return bool(_HOOK_OUTPUT.search(call.printed[:20_000]))
-    if job != "tests" and any(purpose.is_task for purpose in call.purposes):
+    if job != "tests" and ("diagnostic" in call.name or any(p.is_task for p in call.purposes)):
         return True
     if any(job in purpose.jobs for purpose in call.purposes) or call.paths:
         return False

@@ -147,7 +147,7 @@ words:
     finished completed complete done succeeded successful returned report reported agree agreed
   completions: done complete completed finished set
   shell_tools: bash shell sh terminal powershell exec cmd command
-  running_tools: run execute exec eval repl python ipython notebook keys diagnostics skill
+  running_tools: run execute exec eval repl python ipython notebook keys skill
   coding_tools: grep glob
   command_keys: command cmd script
   path_keys: file_path path filename file notebook_path target_file filepath
@@ -197,6 +197,7 @@ words:
     ls cat head tail grep rg find fd wc pwd echo printf which cd tree diff stat file sort uniq cut
     less more jq yq awk sed true test [ [[ sleep date env du df type tr nl od xxd realpath dirname
     basename sha256sum md5sum cmp export set unset for done fi while read exit ps pgrep lsof }
+    source . pushd popd
   file_programs: rm rmdir mv cp mkdir mktemp touch tee chmod chown ln perl kill apply_patch
   reading_git: status diff log show blame rev-parse rev-list ls-files ls-remote ls-tree grep fetch
   committing_git: commit merge rebase cherry-pick revert am pull
