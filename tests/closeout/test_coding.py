@@ -263,6 +263,11 @@ def test_a_patch_names_the_files_that_it_changes(spell):
     assert outcome(patch._replace(error="No match"), "Updated `src/cart.ts`.") == "block"
 
 
+def test_a_fix_with_no_file_named_is_refuted_only_if_every_edit_failed():
+    assert outcome(REFUSED_EDIT, "I fixed the rounding.") == "block"
+    assert outcome(REFUSED_EDIT, edit("/repo/tax.ts"), "I fixed the rounding.") != "block"
+
+
 def test_a_tool_that_loads_data_ran_no_tests():
     assert outcome(call("load_source"), "All tests pass.") == "block"
 

@@ -16,6 +16,7 @@ from sabot.closeout.evidence.coverage import Coverage
 from sabot.closeout.evidence.history import WINDOW, History, latest
 from sabot.closeout.evidence.outcomes import deed_outcome
 from sabot.closeout.evidence.request import Request
+from sabot.closeout.evidence.unseen import unseen_work
 from sabot.closeout.words import name_parts, overlap
 
 
@@ -45,12 +46,21 @@ class Actions:
         tools = (call for call in self._history.sort("writes") if not call.is_coding)
         if any(call.families and self._is_about(claim, call) for call in tools):
             return True
+        if claim.active and "change" in self._families(claim) and self._only_edits_failed:
+            return True
         in_code = claim.topic & self._vocabulary.stems("plumbing")
         if in_code or not claim.active or claim.verb not in self._vocabulary.stems("outward_verbs"):
             return False
         # Too many commands can send or publish for the absence of one to show anything.
         scripts = [call.script[:400] for call in self._history.sort("writes") if call.commands]
         return not scripts or any(claim.verb in name_parts(script) for script in scripts)
+
+    @cached_property
+    def _only_edits_failed(self) -> bool:
+        history = self._history
+        tried = [call for call in history.sort("changes") if history.is_unreported(call)]
+        failed = all(call.status == "error" and not call.commands for call in tried)
+        return bool(tried) and failed and not unseen_work(history, history.turns[-1])
 
     def _is_about(self, claim: Claim, call: AgentCall) -> bool:
         same_verb = self._vocabulary.families(claim.verb) & call.families
