@@ -3,12 +3,12 @@
 Its hooks miss a tool that code calls and cannot stand in for an agent, so methods are patched.
 """
 
-from crewai import Agent, BaseLLM, Crew
+from crewai import Agent, BaseLLM, Crew, Flow
 from crewai.agent import core
 from crewai.tools import BaseTool
 
 from sabot.frameworks.crewai import guardrails, models, pauses, steps, tools
-from sabot.runtime.seams import ChangedSeamError, Seams
+from sabot.runtime.seams import Seams
 
 _JUDGED = ("output", "guardrail")
 
@@ -38,9 +38,7 @@ def _install_flows(seams: Seams) -> None:
     seams.intercept(
         "crewai:Flow._execute_method", steps.execute_method, takes=("method_name", "method")
     )
-    try:
-        seams.require("crewai:Flow", "_definition")
-    except ChangedSeamError:  # Before 1.15.
+    if not hasattr(Flow, "flow_definition"):  # Early releases.
         seams.require("crewai:Flow", "_methods", "_routers")
 
 

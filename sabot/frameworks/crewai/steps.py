@@ -129,7 +129,9 @@ def execute_method(
 
 def _methods_of(flow: Any) -> dict[str, bool]:
     """Say of each of a Flow's methods whether it is a router."""
-    if definition := getattr(flow, "_definition", None):
+    if hasattr(flow, "flow_definition"):
+        # A Flow that was loaded from a file has a definition apart from its class's.
+        definition = getattr(flow, "_definition", None) or flow.flow_definition()
         return {name: bool(method.router) for name, method in definition.methods.items()}
     return {name: name in flow._routers for name in flow._methods}
 
