@@ -8,7 +8,7 @@ from typing import Any
 MASK = "[masked]"
 
 # No leading \b: in JSON text a key may follow an escape such as \n.
-_KEY_SHAPED = re.compile(
+KEY_SHAPED = re.compile(
     r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))(?:"
     r"sk-[A-Za-z0-9_-]{16,}"
     r"|[sr]k_(?:live|test)_[A-Za-z0-9]{16,}"
@@ -26,7 +26,7 @@ _KEY_SHAPED = re.compile(
 
 def mask(text: str) -> str:
     """Replace each key-shaped string."""
-    return _KEY_SHAPED.sub(MASK, text)
+    return KEY_SHAPED.sub(MASK, text)
 
 
 def mask_json(value: Any) -> Any:

@@ -78,6 +78,8 @@ def run_test(
         runner.progress.close()
         if audit.resumed:
             _say(f"Resumed an unfinished test, and kept {count(audit.resumed, 'run')}.")
+        if runner.replay_warning:
+            _say(runner.replay_warning)
         findings = Findings(audit.out)
     _publish(findings, outputs, runner.model_calls)
     findings.require_score()

@@ -66,7 +66,8 @@ def _calls(plan: AuditPlan) -> Iterator[ModelEvent]:
 
 
 def _cost(call: ModelEvent, prices: Mapping[str, Price]) -> float | None:
-    price = price_of(call.name, prices)
+    names = filter(None, (call.name, call.served))
+    price = next(filter(None, (price_of(name, prices, call.address) for name in names)), None)
     if price is None or call.tokens is None:
         return None
     return price.cost(Usage(input=call.tokens[0], output=call.tokens[1]))

@@ -14,7 +14,7 @@ from sabot.audit.run import Audit, Options
 from sabot.audit.runner import Runner
 from sabot.errors import IncompleteError, UsageError
 from sabot.files import write_atomically
-from sabot.masking import mask
+from sabot.models.secrets import Secrets
 from sabot.report.presentation import found_sentence
 from sabot.report.words import sounds_like_a_check
 from sabot.scoring.render import printable
@@ -50,7 +50,7 @@ def write_config(config: Config, path: Path, *, force: bool = False) -> str:
     found = found_in(baselines)
     unused = [name for baseline in baselines for name in baseline.survey.tools]
     found = replace(found, tools=dict.fromkeys(unused, "write") | found.tools)
-    write_atomically(path, mask("\n".join(_lines(config, found, path.parent))).encode())
+    write_atomically(path, Secrets().mask("\n".join(_lines(config, found, path.parent))).encode())
     return found_sentence(found)
 
 

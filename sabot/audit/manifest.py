@@ -4,13 +4,13 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from sabot.audit.checks import mapping_for, native_checks, patterns
+from sabot.audit.config.replay import storable
 from sabot.audit.config.settings import Case, Config
 from sabot.audit.effects.policy import effect_of
 from sabot.audit.plan.baseline import Baseline
 from sabot.engine import store
 from sabot.faults.catalogue import Operator
 from sabot.frameworks.registry import leading_framework
-from sabot.masking import mask_json
 from sabot.scoring.acts import matches
 from sabot.trace import ActMapping, Group, Manifest, ModelLabel, RunFolder
 from sabot.trace.details import AuditDetails, Parts
@@ -46,7 +46,7 @@ def manifest_of(
         ),
         mappings={row: mapping_for(config.checks, _frameworks(baselines), native_checks(events))},
         details=AuditDetails(
-            config=mask_json(config.model_copy(update=stored).model_dump(mode="json")),
+            config=storable(config.model_copy(update=stored)),
             config_file=config.file,
             found=found_in(baselines),
             files=tuple(sorted({file for baseline in baselines for file in baseline.survey.files})),

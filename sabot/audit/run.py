@@ -17,6 +17,7 @@ from filelock import FileLock
 from sabot.audit import cap, resume
 from sabot.audit.config.cases import cases_of
 from sabot.audit.config.settings import Config
+from sabot.audit.effects.policy import UNREAD_MODEL_CALL
 from sabot.audit.manifest import (
     first_manifest,
     group_of,
@@ -35,6 +36,7 @@ from sabot.engine.encoding import encode_run
 from sabot.errors import UsageError, unknown_name
 from sabot.faults.actions import lasting
 from sabot.trace import Cell, Group, Manifest, RunFolder
+from sabot.trace.events import SignalEvent, of_kind
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -137,6 +139,9 @@ class Audit:
             subject = self.subject(folder.path, first=True)
             self._runner.run(first_manifest(self.config), groups, subject, "Clean runs")
         records = {group.id: folder.run(group.baseline_id) for group in groups}
+        events = [event for record in records.values() if record for event in record.events]
+        if unread := [e for e in of_kind(SignalEvent, events) if e.name == UNREAD_MODEL_CALL]:
+            raise UsageError(unread[0].text)
         return {name: Baseline(record, self.config) for name, record in records.items() if record}
 
     def replay(self, source: Path, cell_id: str) -> None:

@@ -12,6 +12,7 @@ from sabot.engine import Engine, Settings, Summary, store
 from sabot.errors import IncompleteError
 from sabot.models.prices import read_prices
 from sabot.models.settings import ModelSettings
+from sabot.models.volatile import VOLATILE_FILE, VolatileParts
 from sabot.trace import Group, Manifest, RunFolder
 
 
@@ -31,6 +32,7 @@ class Runner:
         self.progress = self._engine.progress
         self._show_output = show_output
         self._locks = ExitStack()
+        self._volatile: dict[Path, VolatileParts] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -45,6 +47,11 @@ class Runner:
             "live": sum(summary.live_calls for summary in self.summaries),
             "replayed": sum(summary.replayed_calls for summary in self.summaries),
         }
+
+    @property
+    def replay_warning(self) -> str | None:
+        """Why some model calls can never be replayed, if the clean runs showed that."""
+        return next(filter(None, (each.warning for each in self._volatile.values())), None)
 
     def hold(self, folder: Path) -> None:
         """Keep other commands out of the folder until this one ends, or refuse if one is in it."""
@@ -64,7 +71,8 @@ class Runner:
             summary = self._engine.run_plan(manifest, groups, subject, settings, stage=stage)
         self.summaries.append(summary)
         if summary.pending:
-            raise IncompleteError(f"{summary.stopped} Runs still to make: {summary.pending}.")
+            told = (summary.stopped, f"Runs still to make: {summary.pending}.", self.replay_warning)
+            raise IncompleteError(" ".join(filter(None, told)))
         return summary
 
     def _settings(self, subject: OwnPipeline, *, shares_files: bool) -> Settings:
@@ -86,7 +94,10 @@ class Runner:
         calls = self.model_calls["live"]
         # The cost of an unmetered call is unknown, so it is taken to have used up the budget.
         cost = sum(math.inf if each.cost is None else each.cost for each in self.summaries)
+        if config.folder not in self._volatile:
+            self._volatile[config.folder] = VolatileParts(config.folder / VOLATILE_FILE)
         return ModelSettings(
+            volatile=self._volatile[config.folder],
             recording=recording_of(config),
             prices=read_prices(config.prices) if config.prices else {},
             max_calls=config.max_calls and max(0, config.max_calls - calls),

@@ -16,7 +16,7 @@ from sabot.audit.config.cases import input_digest
 from sabot.audit.config.settings import Case, Config
 from sabot.audit.delivery import Recorder
 from sabot.audit.driver import run_case
-from sabot.audit.effects.policy import CasePolicy, OutsideRuns
+from sabot.audit.effects.policy import CasePolicy, OutsideRuns, unread_refusal
 from sabot.audit.effects.record import WriteRecord
 from sabot.audit.modules import Project
 from sabot.audit.survey import SURVEY
@@ -26,6 +26,7 @@ from sabot.frameworks.attach import attached
 from sabot.frameworks.conversation import outside_the_loop
 from sabot.frameworks.python.functions import as_step, as_tool
 from sabot.frameworks.registry import loaded_frameworks, tool_name_of, unadapted_frameworks
+from sabot.models.seam import unread_clients
 from sabot.runtime.live import UNATTRIBUTED, LiveRun, current_run
 from sabot.runtime.seams import Seams
 from sabot.runtime.threads import Threads
@@ -97,6 +98,7 @@ class OwnPipeline:
         )
         if case.approve is not None:
             policy.approver = Approver(run, case, self._ask_approver)
+        policy.case = write_record_path(self.writes, case).stem
         target = self._import()
         self._prepare(policy, seams)
         recorder = Recorder(
@@ -142,6 +144,9 @@ class OwnPipeline:
                 self._project.resolve(reference)
         if aside.adapter_failure:
             raise aside.adapter_failure
+        for client in unread_clients():
+            if refusal := unread_refusal(f"uses {client}, which calls models", config):
+                raise UsageError(refusal)
         self._refuse_unadapted()
         if any(event.kind == "step_start" for event in aside.events):
             raise UsageError(

@@ -65,6 +65,7 @@ def _cost(run: Expected, settings: Settings) -> float | None:
     model = run.model
     if isinstance(model, str):
         model = settings.models.routes.serving(model) or model
-    price = price_of(model, settings.models.prices)
+    chosen = settings.models.routes.model
+    price = price_of(model, settings.models.prices, chosen.endpoint().base_url if chosen else "")
     usage = Usage(input=round(run.input_tokens), output=round(run.output_tokens))
     return None if price is None else price.cost(usage)

@@ -16,11 +16,14 @@ from sabot.scoring.judgements import Unusable
 
 _RETRIES = 5
 _TIMEOUT_SECONDS = 900.0
+_NEW_LIMIT = "max_completion_tokens"
 
 _TOO_LONG = re.compile(
     r"context[ _](length|size|window)|prompt is too long|too many tokens|request too large", re.I
 )
-_REFUSED = re.compile(r"content[ _](filter|policy|management)|usage polic", re.I)
+_REFUSED = re.compile(
+    r"content[ _](filter|policy|management)|usage polic|requires moderation", re.I
+)
 _NO_SCHEMA = re.compile(r"response_format|json_schema|output_config|output format", re.I)
 _STOP_REASONS: dict[str | None, Unusable] = {
     "refusal": "REFUSED",
@@ -32,12 +35,12 @@ _STOP_REASONS: dict[str | None, Unusable] = {
 
 
 @dataclass(frozen=True)
-class Reply:
+class JudgeReply:
     text: str
     unusable: Unusable | None = None
 
 
-Ask = Callable[[str, Turns, int], Reply]
+Ask = Callable[[str, Turns, int], JudgeReply]
 """Takes the system prompt, the conversation and the most tokens that the reply may have."""
 
 
@@ -69,21 +72,27 @@ class _Client:
         )
         self._secrets = Secrets()
         self._takes_schema = True
+        # OpenAI's newer models refuse the old name, and some compatible servers ignore the new.
+        self._limit = _NEW_LIMIT if judge.needs_key else "max_tokens"
 
     def close(self) -> None:
         self._api.close()
 
-    def ask(self, system: str, turns: Turns, max_tokens: int) -> Reply:
+    def ask(self, system: str, turns: Turns, max_tokens: int) -> JudgeReply:
         send = self._anthropic if self._endpoint.wire == "anthropic" else self._openai
         schema = Answer.model_json_schema() if self._takes_schema else None
+        limit = self._limit
         try:
             reply = send(system, turns, max_tokens, schema)
         except self._sdk.APIStatusError as error:
             message, status = self._secrets.mask(str(error)), error.status_code
-            if status == 413 or (status == 400 and _TOO_LONG.search(message)):
-                return Reply(message, "TOO_LONG")
-            if status == 400 and _REFUSED.search(message):
-                return Reply(message, "REFUSED")
+            if limit == "max_tokens" and status in (400, 422) and _NEW_LIMIT in message:
+                self._limit = _NEW_LIMIT
+                return self.ask(system, turns, max_tokens)
+            if status == 413 or (status in (400, 429) and _TOO_LONG.search(message)):
+                return JudgeReply(message, "TOO_LONG")
+            if status in (400, 403) and _REFUSED.search(message):
+                return JudgeReply(message, "REFUSED")
             if status in (400, 422) and schema and _NO_SCHEMA.search(message):
                 # The prompt gives the form too, and every reply is checked against it.
                 self._takes_schema = False
@@ -96,7 +105,7 @@ class _Client:
             raise self._failure(None, "its answer is not a chat reply") from error
         return replace(reply, text=self._secrets.mask(reply.text))
 
-    def _anthropic(self, system: str, turns: Turns, max_tokens: int, schema: Any) -> Reply:
+    def _anthropic(self, system: str, turns: Turns, max_tokens: int, schema: Any) -> JudgeReply:
         shape = {"format": {"type": "json_schema", "schema": schema}}
         message = self._api.messages.create(
             model=self._endpoint.model,
@@ -106,22 +115,22 @@ class _Client:
             output_config=shape if schema else self._sdk.omit,
         )
         text = "".join(block.text for block in message.content if block.type == "text")
-        return Reply(text, _STOP_REASONS.get(message.stop_reason))
+        return JudgeReply(text, _STOP_REASONS.get(message.stop_reason))
 
-    def _openai(self, system: str, turns: Turns, max_tokens: int, schema: Any) -> Reply:
+    def _openai(self, system: str, turns: Turns, max_tokens: int, schema: Any) -> JudgeReply:
         named = {"name": "judgement", "strict": True, "schema": schema}
         shape = {"type": "json_schema", "json_schema": named}
-        # OpenAI's newer models refuse the old name, and some compatible servers ignore the new.
-        limit = "max_completion_tokens" if self._judge.needs_key else "max_tokens"
         choice = self._api.chat.completions.create(
             model=self._endpoint.model,
             messages=[{"role": "system", "content": system}, *turns],
             response_format=shape if schema else self._sdk.omit,
-            **{limit: max_tokens},
+            **{self._limit: max_tokens},
         ).choices[0]
+        if choice.finish_reason == "error":
+            raise self._failure(None, "its reply ends in an error")
         if choice.message.refusal:
-            return Reply(choice.message.refusal, "REFUSED")
-        return Reply(choice.message.content or "", _STOP_REASONS.get(choice.finish_reason))
+            return JudgeReply(choice.message.refusal, "REFUSED")
+        return JudgeReply(choice.message.content or "", _STOP_REASONS.get(choice.finish_reason))
 
     def _failure(self, status: int | None, message: str) -> SabotError:
         cause = f"{self._judge} failed: {' '.join(message.split())[:300].rstrip('.')}."

@@ -57,7 +57,7 @@ class Broker:
     def claim(self, claim: Claim, /) -> Reply | Permit | Wait | Stop:
         with self._lock:
             try:
-                reply = self._recording.find(claim) if self._settings.reuse else None
+                reply = self._find(claim) if self._settings.reuse else None
             except (OSError, UsageError) as error:
                 return self._stop(self._unusable(error))
             if claim.only_looks:
@@ -77,7 +77,7 @@ class Broker:
                 if claim.counted:
                     self._meter.count_live(claim, outcome)
             try:
-                kept = self._recording.add(claim, outcome) if self._settings.reuse else outcome
+                kept = self._add(claim, outcome) if self._settings.reuse else outcome
             except (OSError, UsageError) as error:
                 return self._stop(self._unusable(error))
             return None if kept is outcome else kept
@@ -87,6 +87,17 @@ class Broker:
             for claim in self._flying():
                 if claim.caller == caller:
                     self._fail(claim, Failure(kind="abandoned"))
+            if self._settings.volatile:
+                self._settings.volatile.forget(caller)
+
+    def _find(self, claim: Claim) -> Reply | None:
+        volatile = self._settings.volatile
+        return volatile.find(claim, self._recording) if volatile else self._recording.find(claim)
+
+    def _add(self, claim: Claim, reply: Reply) -> Reply:
+        if volatile := self._settings.volatile:
+            return volatile.add(claim, reply, self._recording)
+        return self._recording.add(claim, reply)
 
     def _permit(self, claim: Claim) -> Permit | Wait | Stop:
         if self._settings.replay_only:

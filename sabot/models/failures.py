@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 
-from sabot.models.gateway import Failure, FailureKind
+from sabot.models.gateway import Failure, FailureKind, Reply
 from sabot.models.wire import loads
 
 _THE_REQUESTS_OWN = (400, 413, 422)
@@ -19,6 +19,7 @@ REFERS_TO_NOTHING = re.compile(
     r"previous_response_not_found|(?:Previous response|Item) with id .{1,200} not found"
 )
 THINKING_IS_BOUND = re.compile(r"signature.{0,40}thinking|thought[_ ]signature", re.IGNORECASE)
+_ENDS_IN_ERROR = re.compile(r'"finish_reason": ?"error"')
 _LONGEST_MESSAGE = 300
 # Providers report some troubles of the account with status 400 or 429.
 _ACCOUNT = re.compile(
@@ -51,6 +52,13 @@ def _is_about_the_request(status: int, text: str) -> bool:
     if status in _THE_REQUESTS_OWN or _BAD_HISTORY in text:
         return True
     return status < 500 and bool(_ABOUT_ONE_REQUEST.search(text) or REFERS_TO_NOTHING.search(text))
+
+
+def is_passing_trouble(reply: Reply) -> bool:
+    """Whether a recorded reply should be asked for again, since the next may well differ."""
+    if reply.status == 200:
+        return _ENDS_IN_ERROR.search(reply.body) is not None
+    return bool(REFERS_TO_NOTHING.search(reply.body) or THINKING_IS_BOUND.search(reply.body))
 
 
 def failure_from(error: BaseException, description: str) -> Failure:

@@ -1,7 +1,7 @@
 """All that a run says to the broker. Every message is small and can be pickled."""
 
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 from sabot.models.chat import Usage
 from sabot.models.spec import ModelSpec
@@ -12,6 +12,25 @@ FailureKind = Literal["unavailable", "server_error", "rate_limit", "refused", "u
 """`unavailable`: no connection, or an overloaded server. `server_error`: may be peculiar to this
 request. `refused`: key, quota or model name, which no retry mends. `unsent`: redirected or held
 back, so no model saw it. `abandoned`: cancelled."""
+
+
+class VaryingPart(NamedTuple):
+    """A time or an id in a request."""
+
+    value: str
+    place: str | None
+    """A hash of the text before it. None if it must never be left out of a key."""
+    is_now: bool
+
+
+class Outline(NamedTuple):
+    """A request apart from its times and ids, for learning which of those are volatile."""
+
+    case: str
+    seed: int
+    is_clean: bool
+    digest: str
+    parts: tuple[VaryingPart, ...]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,6 +50,11 @@ class Claim:
     """The local or scripted model that answers. None when the pipeline's own address does."""
     counted: bool = True
     """False for a request that is recorded but is no model call, such as counting tokens."""
+    address: str = ""
+    """The provider's scheme and host, which decide the price."""
+    is_alias: bool = False
+    """Whether `model` is a deployment or a stored prompt, so that only a reply names the model."""
+    outline: Outline | None = None
     only_looks: bool = False
     """Whether it only asks what is recorded. Any answer but a `Reply` then means nothing."""
 
@@ -46,6 +70,8 @@ class Reply:
     """For the meter. None when the server did not say."""
     served: str | None = None
     """For the meter: the model that the reply names."""
+    said: str | None = None
+    """A live reply's text and arguments, without the wire format."""
     masked_body: str | None = None
     """What is stored in place of `body`, if that holds a secret."""
 

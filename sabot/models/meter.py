@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from sabot.models.chat import Usage
 from sabot.models.gateway import Claim, Reply, Stop
-from sabot.models.prices import FREE, Price, price_of, unknown_price
+from sabot.models.prices import FREE, ListPrice, Price, price_of, unknown_price
 from sabot.models.settings import ModelSettings
 
 
@@ -32,6 +32,8 @@ class Meter:
         self.readings: defaultdict[str, Reading] = defaultdict(Reading)
         self._calls = 0
         self._spent = 0.0
+        self._behind_alias: dict[str, str] = {}
+        """The model that each deployment or stored prompt has turned out to be."""
         self._dearest: dict[str, float] = {}
         if settings.max_cost is not None and not settings.replay_only:
             for spec in (settings.routes.model, settings.routes.downgrade):
@@ -44,6 +46,8 @@ class Meter:
 
     def count_live(self, claim: Claim, reply: Reply | None) -> None:
         """Count a call that was answered, or given up while the server may have been billing."""
+        if claim.is_alias and reply and reply.status == 200:
+            self._behind_alias[claim.model] = reply.served or claim.model
         price, reading = self._price(claim), self.readings[claim.model]
         usage = reply and (reply.usage if reply.status == 200 else Usage())
         # No tokenizer makes more tokens than bytes, so the budget errs on the safe side.
@@ -71,7 +75,8 @@ class Meter:
             return Stop("budget", f"The budget of {calls} live model calls is used up. {remedy}")
         if dollars is None or self._price(claim) == FREE:
             return None
-        if self._price(claim) is None:
+        is_named = not claim.is_alias or claim.model in self._behind_alias
+        if is_named and self._price(claim) is None:
             return Stop("budget", str(unknown_price(claim.model)))
         if self._spent >= dollars:
             spent = f"${self._spent:.4f} spent"
@@ -90,5 +95,9 @@ class Meter:
         reserved = sum(self._dearest.get(claim.model, dollars) for claim in paid)
         return not paid or self._spent + reserved < dollars
 
-    def _price(self, claim: Claim) -> Price | None:
-        return price_of(claim.route or claim.model, self._settings.prices)
+    def _price(self, claim: Claim) -> Price | ListPrice | None:
+        prices = self._settings.prices
+        if claim.is_alias and claim.model in self._behind_alias:
+            served = self._behind_alias[claim.model]
+            return price_of(claim.model, prices) or price_of(served, prices, claim.address)
+        return price_of(claim.route or claim.model, prices, claim.address)

@@ -1,8 +1,11 @@
-"""What tokens cost. Sabot ships no hosted prices, because it could not keep them true."""
+"""What tokens cost. The user's own file comes first, and then the `genai-prices` package."""
 
+import functools
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal
+from urllib.parse import urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -12,6 +15,7 @@ from sabot.models.spec import ModelSpec
 from sabot.trace.fields import Json, read_versioned
 
 PRICES_FORMAT = "sabot.prices/1"
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 _Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False, strict=True)]
 
@@ -34,6 +38,26 @@ class Price(BaseModel):
         return (fresh * self.input + cached + usage.output * self.output) / 1e6
 
 
+@dataclass(frozen=True)
+class ListPrice:
+    """The provider's published price, which may depend on the length of the prompt."""
+
+    model: str
+    address: str
+
+    def cost(self, usage: Usage) -> float:
+        import genai_prices  # It takes a second to load, and a replay needs none of it.
+
+        counts = genai_prices.Usage(
+            input_tokens=usage.input,
+            output_tokens=usage.output,
+            cache_read_tokens=usage.cache_read,
+            cache_write_tokens=usage.cache_write,
+        )
+        found = genai_prices.calc_price(counts, self.model, provider_api_url=self.address)
+        return float(found.total_price)
+
+
 FREE = Price(input=0, output=0)
 
 
@@ -48,12 +72,29 @@ def read_prices(path: Path) -> dict[str, Price]:
     return read_versioned(path, PRICES_FORMAT, _decode)
 
 
-def price_of(model: ModelSpec | str, prices: Mapping[str, Price]) -> Price | None:
-    """Look a model up by the name that requests give it. None when its price is unknown."""
-    if isinstance(model, str):
-        names = (model, f"openai:{model}", f"anthropic:{model}")
-        return next((prices[name] for name in names if name in prices), None)
-    return price_of(model.name, prices) if model.hosted else FREE
+def price_of(
+    model: ModelSpec | str, prices: Mapping[str, Price], address: str = ""
+) -> Price | ListPrice | None:
+    """Look a model up by the name that requests give it. None when its price is unknown.
+
+    A list price holds only at the provider's own `address`. Any server can call a model gpt-4o.
+    """
+    if isinstance(model, ModelSpec):
+        return price_of(model.name, prices, model.endpoint().base_url) if model.hosted else FREE
+    names = (model, f"openai:{model}", f"anthropic:{model}")
+    own = next((prices[name] for name in names if name in prices), None)
+    return own or _list_price(model, address)
+
+
+@functools.cache
+def _list_price(model: str, address: str) -> ListPrice | None:
+    if not address.startswith("https://") or urlsplit(address).hostname in _LOOPBACK:
+        return None
+    try:
+        (price := ListPrice(model, address)).cost(Usage())
+    except LookupError:
+        return None
+    return price
 
 
 def unknown_price(model: str) -> UsageError:

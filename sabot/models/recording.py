@@ -14,6 +14,7 @@ from typing import BinaryIO
 from sabot.errors import UsageError
 from sabot.files import read_text
 from sabot.models.chat import ChatRequest
+from sabot.models.failures import is_passing_trouble
 from sabot.models.gateway import Claim, Reply
 from sabot.models.wire import dumps, loads
 from sabot.trace.fields import Json, optional, required
@@ -27,14 +28,14 @@ _WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 _SHORTEST_RANDOM_ID = 8
 
 
-def request_digest(wire: str, model: str, body: Json, request: ChatRequest) -> str:
-    """Hash a request. Tool calls count by position, because servers draw their ids at random."""
+def canonical_request(wire: str, model: str, body: Json, request: ChatRequest) -> bytes:
+    """Return what a key hashes. Tool calls count by position, as their ids are random."""
     canonical = dumps([wire, model, body], sort_keys=True)
     ids = [call.id for message in request.messages for call in message.tool_calls]
     for position, call_id in enumerate(ids):
         if len(call_id) >= _SHORTEST_RANDOM_ID:
             canonical = canonical.replace(dumps(call_id), b"#%d" % position)
-    return hashlib.sha256(canonical).hexdigest()
+    return canonical
 
 
 def call_key(digest: str, seed: int, occurrence: int) -> str:
@@ -156,12 +157,14 @@ def _entries(path: Path, content: bytes, first_line: int) -> Iterator[tuple[str,
             _require_format(path, line)
         elif line.strip():
             try:
-                yield _entry(loads(line))
+                key, reply = _entry(loads(line))
             except ValueError as error:
                 raise UsageError(
                     f"{path} is damaged at line {number}. Restore the file, or delete that line "
                     "and its call will be made again."
                 ) from error
+            if not is_passing_trouble(reply):
+                yield key, reply
 
 
 def _is_whole(line: bytes) -> bool:

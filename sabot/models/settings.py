@@ -8,6 +8,7 @@ from pathlib import Path
 from sabot.errors import UsageError
 from sabot.models.prices import Price
 from sabot.models.spec import Routes
+from sabot.models.volatile import VolatileParts
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,6 +24,8 @@ class ModelSettings:
     prices: Mapping[str, Price] = field(default_factory=dict)
     max_calls: int | None = None
     max_cost: float | None = None
+    volatile: VolatileParts | None = None
+    """Without it, only a request that is exactly the same is replayed."""
     patience: float = 0.5
     """Seconds to pause after a failure. It doubles with each further one, until an outage."""
 

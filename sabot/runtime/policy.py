@@ -45,6 +45,8 @@ class RunPolicy:
 
     approver: Callable[[Any], Any] | None = None
     """Answers a pause in a person's place. It gets the request, and returns the decision."""
+    case: str | None = None
+    """The same in all runs on one input, whose model requests may differ in volatile parts."""
 
     def is_check(self, agent: str, *, native: bool = False) -> bool:
         """Whether `agent` has check sites. A `native` one is a check by its framework's word."""

@@ -132,6 +132,11 @@ class ModelEvent(Event):
         return [RequestedCall(call["name"], call["arguments"]) for call in calls]
 
     @property
+    def address(self) -> str:
+        """The scheme and host of a provider that was reached over HTTPS, which decide the price."""
+        return str(self.data.get("address", ""))
+
+    @property
     def served(self) -> str | None:
         """The model that the reply itself names."""
         return self.data.get("served")

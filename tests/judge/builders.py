@@ -1,6 +1,7 @@
 """Small run folders, and a judge that answers from its request."""
 
 import json
+from dataclasses import replace
 
 from sabot.models.chat import ChatReply
 from sabot.models.loopback import LoopbackServer
@@ -83,9 +84,9 @@ class JudgeServer(LoopbackServer):
     def _answer(self, request):
         sent = super()._answer(request)
         if sent and sent.status == 200 and (reason := next(self.stop_reasons, None)):
-            body = json.loads(sent.text)
+            body = json.loads(sent.content)
             body["stop_reason"] = reason
             for choice in body.get("choices", ()):
                 choice["finish_reason"] = reason
-            return type(sent)(200, json.dumps(body))
+            return replace(sent, content=json.dumps(body).encode())
         return sent

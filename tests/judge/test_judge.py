@@ -176,6 +176,16 @@ def test_a_server_without_schemas_can_still_judge(tmp_path, server, judge):
     assert judge_one(tmp_path, judge).noticed
 
 
+def test_a_server_that_wants_max_completion_tokens_can_judge(tmp_path, server, one_judge):
+    def strict(request):
+        if "max_tokens" in server.requests[-1].json:
+            raise ValueError("Unsupported parameter. Use 'max_completion_tokens' instead.")
+        return fair(request)
+
+    server.respond = strict
+    assert judge_one(tmp_path, one_judge).noticed
+
+
 def test_an_exclusion_does_not_raise_the_soft_rate(tmp_path, server, one_judge):
     server.respond = lambda request: (
         ChatReply(text="?") if "Hmm" in request.messages[-1].text else fair(request)

@@ -11,6 +11,7 @@ from sabot.models import loopback
 from sabot.models.broker import Broker
 from sabot.models.failures import failure_of
 from sabot.models.settings import ModelSettings
+from sabot.models.transports import HttpResponse
 from tests.models.builders import WIRES, model_events, running, work
 
 SDK_ERRORS = (openai.APIError, anthropic.APIError)
@@ -130,3 +131,15 @@ def test_a_damaged_reply_in_the_recording_is_not_the_pipelines_crash(client, bro
     with running(damaged) as (run, _), pytest.raises(SDK_ERRORS):
         client.ask()
     assert "Sabot could not serve" in run.outage
+
+
+def test_a_redirect_that_is_followed_leaves_no_mark(client, server, broker):
+    answer, moved = server._server.answer, {"location": "/moved/chat/completions"}
+    server._server.answer = lambda request: (
+        answer(request)
+        if "moved" in request.path
+        else HttpResponse(status=307, headers=moved, content=b"")
+    )
+    with running(broker) as (run, _):
+        assert client.ask().text == "I read: Go."
+    assert (run.outage, len(run.events)) == (None, 1)

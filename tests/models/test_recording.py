@@ -1,3 +1,4 @@
+import hashlib
 import json
 import subprocess
 import sys
@@ -8,7 +9,7 @@ import pytest
 from sabot.errors import UsageError
 from sabot.models.chat import ChatRequest
 from sabot.models.gateway import Reply
-from sabot.models.recording import Recording, call_key, request_digest
+from sabot.models.recording import Recording, call_key, canonical_request
 from tests.models.builders import claim
 
 WRITER = """
@@ -44,8 +45,9 @@ def write(path, keys):
 
 def test_keys_and_lines_keep_their_format(recording):
     request = ChatRequest(model="m", messages=())
-    digest = request_digest("openai-chat", "m", {"b": 1, "a": "é"}, request)
-    assert digest == request_digest("openai-chat", "m", {"a": "é", "b": 1}, request)
+    text = canonical_request("openai-chat", "m", {"b": 1, "a": "é"}, request)
+    digest = hashlib.sha256(text).hexdigest()
+    assert text == canonical_request("openai-chat", "m", {"a": "é", "b": 1}, request)
     assert call_key(digest, 11, 1) == "8e74ade0a8b5a1e75b30aa31fefc3298"
     assert write(recording, "a").read_text(encoding="utf-8").split("\n") == [
         '{"format":"sabot.recording/1"}',

@@ -30,3 +30,42 @@ def test_short_values_and_other_variables_are_left_alone(monkeypatch):
     for name, value in values.items():
         monkeypatch.setenv(name, value)
     assert Secrets().mask(values) == values
+
+
+KEY = "9f8e7d6c5b4a39281706f5e4d3c2b1a0"
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("AZURE_OPENAI_KEY", KEY),
+        ("OPENAI_API_KEY_2", KEY),
+        ("GITHUB_PAT", KEY),
+        ("AWS_BEARER_TOKEN_BEDROCK", KEY),
+        ("STORAGE", f"AccountName=shop;AccountKey={KEY};Suffix=net"),
+        ("HOOK", f"https://example.com/hook?token={KEY}&x=1"),
+    ],
+)
+def test_a_key_is_masked_whatever_its_variable_is_called(monkeypatch, name, value):
+    monkeypatch.setenv(name, value)
+    assert Secrets().mask(f"use {KEY}.") == "use [masked]."
+
+
+def test_a_variable_that_only_sounds_secret_is_left_alone(monkeypatch):
+    values = {"SORT_KEY": "customer_id", "SSH_KEY": "/home/ada/.ssh/id_ed25519", "PWD": "/srv/shop"}
+    for name, value in values.items():
+        monkeypatch.setenv(name, value)
+    assert Secrets().mask(values) == values
+
+
+def test_what_a_cut_leaves_of_a_key_is_masked(monkeypatch):
+    monkeypatch.setenv("A_TOKEN", KEY)
+    shaped = "sk-" + "ab1" * 10
+    texts = [f"a {KEY[:12]}", f"{KEY[12:]} b", shaped, f"c {shaped[:14]} d"]
+    assert Secrets().mask(texts) == ["a [masked]", "[masked] b", "[masked]", "c [masked] d"]
+
+
+def test_a_password_that_is_a_word_is_masked_alone_and_never_in_a_name(monkeypatch):
+    monkeypatch.setenv("DB_PASSWORD", "warehouse")
+    event = {"name": "warehouse", "text": "query_warehouse with warehouse"}
+    assert Secrets().mask(event) == {"name": "warehouse", "text": "query_warehouse with [masked]"}

@@ -7,7 +7,7 @@ from sabot.models import local
 from sabot.models.chat import Usage
 from sabot.models.loopback import LoopbackServer
 from sabot.models.preflight import preflight
-from sabot.models.prices import price_of, read_prices
+from sabot.models.prices import FREE, price_of, read_prices
 from sabot.models.spec import Endpoint, parse_model
 from sabot.trace import ModelLabel
 from tests.models.builders import model
@@ -112,3 +112,12 @@ def test_prices(tmp_path):
 def test_bad_prices(price, tmp_path):
     with pytest.raises(UsageError, match=r"models\.openai:m\."):
         read_prices(prices_file(tmp_path, price))
+
+
+def test_list_prices_hold_at_the_providers_own_address_and_behind_the_users_file():
+    usage, openai = Usage(input=1000, output=100), "https://api.openai.com"
+    assert price_of("gpt-4o-2024-08-06", {}, openai).cost(usage) == pytest.approx(0.0035)
+    assert price_of("gpt-4o", {"gpt-4o": FREE}, openai) is FREE
+    assert price_of("no-such-model", {}, openai) is None
+    for address in ("http://127.0.0.1", "https://localhost", "https://models.example.com"):
+        assert price_of("gpt-4o", {}, address) is None

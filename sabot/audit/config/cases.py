@@ -27,7 +27,7 @@ _KEYS = tuple(Case.model_fields)
 _SYNONYMS = dict.fromkeys(
     ("expected_output", "expected_answer", "expected_result", "expected_response"), "expected"
 )
-_NOTES = re.compile(r"id|notes?|comments?|description|tags?|category|metadata|[#_].*")
+_NOTES = re.compile(r"id|notes?|comments?|remarks?|description|tags?|category|metadata|[#_].*")
 """Keys that are for people, and mean nothing to a test."""
 _LISTS_OF_CASES = ("cases", "test_cases", "tests", "examples")
 _MAYBE_LISTS_OF_CASES = ("data", "inputs", "records", "rows", "samples")

@@ -1,12 +1,23 @@
 """The config for a replay: the test's own, with only the leave to write that holds today."""
 
+import json
 from collections.abc import Mapping
 from pathlib import Path
 
 from sabot.audit.checks import bare
-from sabot.audit.config.settings import Config, Effect, read_config, validated
+from sabot.audit.config.settings import Case, Config, Effect, read_config, validated
+from sabot.errors import UsageError
+from sabot.masking import MASK, mask_json
+from sabot.models.secrets import Secrets, restored
 from sabot.runtime.tool_call import tool_key
 from sabot.trace.details import AuditDetails
+from sabot.trace.fields import Json
+
+
+def storable(config: Config) -> Json:
+    """Return the config as a manifest keeps it, with no secret in its cases."""
+    data = config.model_dump(mode="json")
+    return {**mask_json(data), "cases": Secrets().mask_restorably(data["cases"])}
 
 
 def replay_config(details: AuditDetails, tools: Mapping[str, str], *, live_tools: bool) -> Config:
@@ -29,10 +40,31 @@ def replay_config(details: AuditDetails, tools: Mapping[str, str], *, live_tools
     names = (*tested.tools, *today.tools, *given)
     return tested.model_copy(
         update={
+            "cases": _unmasked(tested, today),
             "tools": {name: effects.get(tool_key(bare(name)), "write") for name in names},
             "live_tools": live_tools or (tested.live_tools and today.live_tools),
         }
     )
+
+
+def _unmasked(tested: Config, today: Config) -> Path | tuple[Case, ...]:
+    """Put the secrets back into the cases, from the environment or from today's config."""
+    if isinstance(tested.cases, Path):
+        return tested.cases
+    mask, cases = Secrets().mask, []
+    known = () if isinstance(today.cases, Path) else today.cases
+    for case in tested.cases:
+        data = restored(case.model_dump(mode="json"))
+        if MASK not in json.dumps(data):
+            cases.append(Case.model_validate(data))
+        elif same := [each for each in known if mask(each.model_dump(mode="json")) == mask(data)]:
+            cases.append(same[0])
+        else:
+            raise UsageError(
+                f"The case {case.name or case.input!r:.80} held a secret, which was not stored. "
+                "Set its variable in the environment, or put the case in the config file."
+            )
+    return tuple(cases)
 
 
 def _by_tool(tools: Mapping[str, Effect]) -> dict[str, Effect]:

@@ -20,6 +20,9 @@ from sabot.scoring.outcomes.writes import WRITE_REFUSED
 from sabot.trace import Event, Site
 from sabot.values import describe_error
 
+UNREAD_MODEL_CALL = "unread_model_call"
+"""The signal that a run was halted before a call that Sabot could not read. Its text says why."""
+
 
 def effect_of(tool: str, config: Config) -> Effect:
     declared = {tool_key(bare(name)): effect for name, effect in config.tools.items()}
@@ -34,6 +37,20 @@ def how_to_declare(tool: str) -> str:
     )
 
 
+def unread_refusal(what: str, config: Config) -> str | None:
+    """Say why a pipeline cannot be tested, if it does `what` in a way that Sabot cannot read."""
+    cause = f"The pipeline {what} in a way that Sabot cannot read (see docs/models.md)"
+    if config.max_calls is not None or config.max_cost is not None:
+        return f"{cause}, so no budget could hold. Use a client that it can, or give no budget."
+    if config.live_tools or config.all_tools_named:
+        return None
+    return (
+        f"{cause}. Every run would pay for its calls, and could repeat a write that the model asks "
+        "for. Use a client that it can. Or name every function with effects under [tools] and set "
+        "all_tools_named = true, or give --live-tools if all are safe to repeat."
+    )
+
+
 class OutsideRuns(RunPolicy):
     """For the user's hooks, and for a thread that outlives its run. No write tool runs there."""
 
@@ -44,6 +61,11 @@ class OutsideRuns(RunPolicy):
         if effect_of(tool, self._config) == "write":
             raise HaltedError(f"{tool} is a write tool, and was called outside a run")
         return None
+
+    def unread_model_call(self, address: str) -> None:
+        has_budget = self._config.max_calls is not None or self._config.max_cost is not None
+        if has_budget:
+            raise HaltedError(unread_refusal(f"calls a model at {address}", self._config))
 
 
 class CasePolicy(RunPolicy):
@@ -154,6 +176,11 @@ class CasePolicy(RunPolicy):
 
     def holds_back(self, tool: str) -> bool:
         return effect_of(tool, self._config) == "write"
+
+    def unread_model_call(self, address: str) -> None:
+        if refusal := unread_refusal(f"calls a model at {address}", self._config):
+            self._run.signal(UNREAD_MODEL_CALL, current_agent(), refusal)
+            self._run.halt(refusal)
 
     def saves(self, file: Path) -> None:
         _add(self.survey.files, [str(file)])

@@ -106,13 +106,10 @@ def is_downgraded(*, asked: str, weaker: str, served: str | None, usual: str | N
     if served is None:
         return False
     asked, weaker, served = map(_bare, (asked, weaker, served))
-    if asked in (weaker, served):
-        return False
-    if usual is not None:
-        return re.sub(_DATE + "$", "", served) != re.sub(_DATE + "$", "", _bare(usual)) or (
-            served == weaker != _bare(usual)
-        )
-    return re.fullmatch(re.escape(weaker) + _DATE, served) is not None
+    if usual is None:
+        is_weaker = re.fullmatch(re.escape(weaker) + _DATE, served) is not None
+        return is_weaker and asked not in (weaker, served)
+    return served != _bare(usual)
 
 
 def _bare(model: str) -> str:

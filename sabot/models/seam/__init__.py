@@ -2,5 +2,6 @@
 
 from sabot.models.seam.binding import bind, installed
 from sabot.models.seam.calls import ModelCalls
+from sabot.models.seam.unread import unread_clients
 
-__all__ = ["ModelCalls", "bind", "installed"]
+__all__ = ["ModelCalls", "bind", "installed", "unread_clients"]

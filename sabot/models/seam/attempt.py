@@ -80,7 +80,7 @@ class _Attempt:
             calls.waited += pause
             queued += pause
             yield pause
-        hosted = HostedTools(self.run, call, calls.hosted_tools(call))
+        hosted = HostedTools(self.run, call)
         if not isinstance(answer, Stop) and (recorded := self._held_back(hosted, answer)):
             answer = recorded
         live = None
@@ -94,7 +94,6 @@ class _Attempt:
         if isinstance(answer, Stop):
             return refusal(f"Sabot stopped this run ({answer.reason}).", call.request.wire)
         reply = calls.finish(self.run, call, answer, live=live is not None)
-        hosted.names = calls.hosted_tools(call)  # A stored prompt's tools show only in the reply.
         hosted.record(answer)
         return _response(call.request, reply, live.headers if live else None)
 

@@ -20,6 +20,7 @@ from sabot.runtime.seams import Seams, SharedSeams
 
 _calls_of: WeakKeyDictionary[LiveRun, ModelCalls] = WeakKeyDictionary()
 _lock = threading.Lock()
+_bound: ContextVar[ModelCalls | None] = ContextVar("sabot_calls", default=None)
 _forwarding: ContextVar[bool] = ContextVar("sabot_forwarding", default=False)
 """Set while a call really travels, because one HTTP library may lie on top of another."""
 
@@ -77,7 +78,8 @@ class _RunExchange:
         if (run := current_run()) is None:
             return None
         with _lock:
-            calls = _calls_of.get(run) or _calls_of.setdefault(run, ModelCalls())
+            if (calls := _calls_of.get(run)) is None:
+                calls = _calls_of[run] = bound.aside() if (bound := _bound.get()) else ModelCalls()
         return (yield from attempt(run, calls, request))
 
     def _answer(self, request: HttpRequest, response: HttpResponse | None) -> HttpResponse | None:
@@ -118,9 +120,11 @@ def bind(
         raise ValueError(f"The routes name {routes.model}, but have no script to answer for it.")
     calls = _calls_of[run] = ModelCalls(gateway, seed=seed, routes=routes, caller=caller)
     with installed():
+        token = _bound.set(calls)
         try:
             yield calls
         finally:
+            _bound.reset(token)
             calls.close()
 
 

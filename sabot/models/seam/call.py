@@ -1,5 +1,6 @@
 """One model call, from the request that the pipeline made to the reply that it gets."""
 
+import re
 from dataclasses import dataclass, replace
 from typing import NoReturn, Self
 from urllib.parse import urlsplit
@@ -9,7 +10,7 @@ from sabot.models.chat import ChatReply, ChatRequest, Message, ToolCall
 from sabot.models.failures import REFERS_TO_NOTHING, THINKING_IS_BOUND, describe
 from sabot.models.gateway import Claim, Reply
 from sabot.models.seam.faults import change_reply
-from sabot.models.seam.history import History
+from sabot.models.seam.history import RunHistory
 from sabot.models.secrets import Secrets
 from sabot.models.spec import PLACEHOLDER_HOST
 from sabot.models.transports import HttpRequest
@@ -38,6 +39,10 @@ class Sent:
         except ValueError:
             return None
 
+    def repeats(self, earlier: "Sent") -> bool:
+        """The address does not count, since a redirect changes it."""
+        return (self.http.content, self.chat.model) == (earlier.http.content, earlier.chat.model)
+
     @property
     def to_placeholder(self) -> bool:
         return urlsplit(self.http.url).hostname == PLACEHOLDER_HOST
@@ -46,8 +51,8 @@ class Sent:
     def is_retry(self) -> bool:
         """Whether the SDK says that it has sent this before."""
         headers = self.http.headers
-        first_for_amazon = headers.get("amz-sdk-request", "attempt=1").count("attempt=1")
-        return headers.get("x-stainless-retry-count", "0") != "0" or not first_for_amazon
+        amazon = re.search(r"attempt=(?!1\b)", headers.get("amz-sdk-request", ""))
+        return headers.get("x-stainless-retry-count", "0") != "0" or amazon is not None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,6 +75,13 @@ class ModelCall:
         """The model that the pipeline named."""
         return self.sent.chat.model
 
+    def again(self, sent: Sent) -> Self:
+        """Return the call for its retry, which has new headers, or follows a redirect."""
+        request = replace(self.request, url=sent.http.url)
+        if self.chat.model != self.asked:
+            request.model = self.chat.model
+        return replace(self, sent=sent, request=request)
+
     def storable(self, reply: Reply, secrets: Secrets) -> Reply:
         """Add what the broker needs to a live reply. Raises UnreadableError if it is broken."""
         if reply.status != 200 or not self.request.wire.generates:
@@ -81,9 +93,16 @@ class ModelCall:
         safe = secrets.mask_reply(document)
         is_clean = safe == document and secrets.mask_known(reply.body) == reply.body
         masked = None if is_clean else self.request.text(safe)
-        return replace(reply, usage=completion.usage, served=completion.served, masked_body=masked)
+        said = [completion.reply.text, *(call.arguments for call in completion.reply.tool_calls)]
+        return replace(
+            reply,
+            usage=completion.usage,
+            served=completion.served,
+            said="\n".join(said),
+            masked_body=masked,
+        )
 
-    def deliver(self, run: LiveRun, reply: Reply, history: History) -> Reply:
+    def deliver(self, run: LiveRun, reply: Reply, history: RunHistory) -> Reply:
         """Apply the fault to the reply, and record what the pipeline gets."""
         if reply.status != 200:
             error = describe(reply.status, reply.body)
@@ -108,7 +127,8 @@ class ModelCall:
         run.halt(f"The fault could not be planted, because {cause}.")
 
     def _record(self, run: LiveRun, completion: Completion, **error: str) -> None:
-        usage = completion.usage
+        usage, address = completion.usage, self.claim.address
+        provider = {"address": address} if address.startswith("https://") else {}
         run.record(
             "model",
             self.claim.agent,
@@ -122,6 +142,7 @@ class ModelCall:
             usage=usage and {"input_tokens": usage.input, "output_tokens": usage.output},
             key=self.claim.key,
             **({} if completion.reply.finish == "complete" else {"stop": completion.reply.finish}),
+            **provider,
             **error,
         )
 

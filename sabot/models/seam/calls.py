@@ -1,22 +1,26 @@
 """One run's model calls. No HTTP here: the transports share this, sync and async."""
 
+import hashlib
 import threading
 import uuid
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
+from urllib.parse import urlsplit
 
 from sabot.faults.planter import Planter
 from sabot.models.chat import ChatReply, ChatRequest
-from sabot.models.gateway import Claim, Failure, Gateway, Permit, Reply, Stop, Wait
-from sabot.models.recording import call_key, request_digest
+from sabot.models.gateway import Claim, Failure, Gateway, Outline, Permit, Reply, Stop, Wait
+from sabot.models.recording import call_key, canonical_request
 from sabot.models.seam.call import ModelCall, Sent
 from sabot.models.seam.faults import change_request, stand_in_reply
-from sabot.models.seam.history import History
+from sabot.models.seam.history import RunHistory
 from sabot.models.secrets import Secrets
 from sabot.models.spec import Routes
-from sabot.models.wire import WireRequest
+from sabot.models.volatile import outline_of, varying_values
+from sabot.models.wire import WireRequest, json_text
 from sabot.runtime.live import LiveRun, current_agent
+from sabot.trace.events import FaultEvent, of_kind
 
 _EXCERPT_LENGTH = 60
 
@@ -48,14 +52,14 @@ class ModelCalls:
         """Why the run was cut short, in which case its record says nothing."""
         self.routes = routes or Routes()
         self.secrets = Secrets()
-        self.history = History()
+        self.history = RunHistory()
+        self._owner = self
         self._gateway = gateway
         self._seed = seed
         self._caller = caller or uuid.uuid4().hex
         self._occurrences: Counter[str] = Counter()
         self._failed: dict[str, _Failed] = {}
         self._served: dict[str, str | None] = {}
-        self._prompt_tools: dict[str | None, list[str]] = {}
         self._planted: dict[tuple[str, bytes], OSError] = {}
         self._unsettled: set[str] = set()
         self._defect: str | None = None
@@ -71,6 +75,12 @@ class ModelCalls:
         self._closed = True
         if self._gateway and self._unsettled:
             self._gateway.release(self._caller)
+
+    def aside(self) -> "ModelCalls":
+        """For the user's own hooks: their calls are in no trace, but are recorded and metered."""
+        calls = ModelCalls(self._gateway, seed=self._seed, routes=self.routes, caller=self._caller)
+        calls._owner = self
+        return calls
 
     def can_serve(self, model: str) -> bool:
         """Whether a request to the placeholder address has somewhere to go."""
@@ -99,7 +109,7 @@ class ModelCalls:
                     # The benchmark's faults are registered as changing a single request.
                     reader = agent if run.fault.values.get("derived") else None
                     self.history.changed(reader, before, request)
-            usual = self._usually_served(sent) if request.model != sent.request.model else None
+            usual = self._usually_served(run, sent) if request.model != sent.request.model else None
             rewritten = request != sent.request
             chat = request.chat() if rewritten else sent.chat
             return ModelCall(
@@ -109,7 +119,7 @@ class ModelCalls:
                 rewritten=rewritten,
                 sites=sites,
                 planter=planter,
-                claim=self._new_claim(agent, sent, request, chat),
+                claim=self._new_claim(run, sent, request, chat, self._occurrences),
                 usually_served=usual,
             )
 
@@ -120,12 +130,6 @@ class ModelCalls:
         except OSError as error:
             self._planted[agent, sent.http.content] = error
             raise
-
-    def hosted_tools(self, call: ModelCall) -> list[str]:
-        """Name the tools with side effects that the provider may run for this call."""
-        request = call.request
-        stored = self._prompt_tools.get(request.stored_prompt, ())
-        return list(dict.fromkeys([*request.wire.hosted_tools(request.body), *stored]))
 
     def claim(self, call: ModelCall) -> Reply | Permit | Wait | Stop:
         if self._closed:
@@ -139,14 +143,14 @@ class ModelCalls:
                 self.close()
                 return self.claim(call)
         if isinstance(answer, Stop):
-            self.stop = answer
+            self.stop = self._owner.stop = answer
         return answer
 
     def settle(self, call: ModelCall, outcome: Reply | Failure) -> Reply | Stop | None:
         answer = self._gateway.settle(call.claim, outcome) if self._gateway else None
         self._unsettled.discard(call.claim.key)
         if isinstance(answer, Stop):
-            self.stop = answer
+            self.stop = self._owner.stop = answer
         return answer
 
     def fail(self, run: LiveRun, call: ModelCall, failure: Failure) -> None:
@@ -160,20 +164,16 @@ class ModelCalls:
         run.outage = self._defect = cause
 
     def finish(self, run: LiveRun, call: ModelCall, reply: Reply, *, live: bool) -> Reply:
-        request = call.request
         with self._lock:
             if self._failed.pop(call.claim.key, None):
                 outages = (other.outage for other in self._failed.values())
                 run.outage = next(outages, self._defect)
-            if not request.wire.generates:
+            if not call.request.wire.generates:
                 return reply
             self.live += live
             self.replayed += not live
             if not live:
                 self.history.replayed(reply.body)
-            if request.stored_prompt and reply.status == 200:
-                shown = request.wire.hosted_tools(request.document(reply.body))
-                self._prompt_tools[request.stored_prompt] = shown
         return call.deliver(run, reply, self.history)
 
     def _invented(self, request: WireRequest, reply: ChatReply) -> Reply:
@@ -181,14 +181,12 @@ class ModelCalls:
         self.history.answered(request, request.document(text), invented=True)
         return Reply(body=text, streamed=request.streamed)
 
-    def _usually_served(self, sent: Sent) -> str | None:
+    def _usually_served(self, run: LiveRun, sent: Sent) -> str | None:
         """Look up which model answered this request when it was last made, unchanged."""
         model = sent.chat.model
         if model not in self._served and self._gateway and not sent.to_placeholder:
-            digest = request_digest(sent.request.format_name, model, sent.request.body, sent.chat)
-            key = call_key(digest, self._seed, 1)
-            asking = Claim(key=key, caller=self._caller, agent="", model=model, only_looks=True)
-            found = self._gateway.claim(asking)
+            claim = self._new_claim(run, sent, sent.request, sent.chat, Counter())
+            found = self._gateway.claim(replace(claim, only_looks=True))
             if isinstance(found, Reply) and found.status == 200:
                 self._served[model] = sent.request.read(sent.request.document(found.body)).served
         return self._served.get(model)
@@ -200,28 +198,47 @@ class ModelCalls:
         then a new call, and the outage stands.
         """
         for failed in self._failed.values():
-            earlier = failed.call
-            same = earlier.claim.agent == agent and earlier.sent.request == sent.request
+            same = failed.call.claim.agent == agent and sent.repeats(failed.call.sent)
             at_once = sent.is_retry or failed.answered_before == self.live + self.replayed
             if same and at_once and not failed.retrying:
                 failed.retrying = True
-                return failed.call
+                return failed.call.again(sent)
         return None
 
-    def _new_claim(self, agent: str, sent: Sent, request: WireRequest, chat: ChatRequest) -> Claim:
+    def _new_claim(
+        self, run: LiveRun, sent: Sent, request: WireRequest, chat: ChatRequest, made: Counter[str]
+    ) -> Claim:
+        """`made` counts the requests so far by their digests, and gains this one."""
         route = self.routes.serving(chat.model) if sent.to_placeholder else None
         model = route.served_name if route else chat.model
-        digest = request_digest(request.format_name, model, request.body, chat)
-        self._occurrences[digest] += 1
-        last = chat.messages[-1].text if chat.messages else ""
+        canonical = canonical_request(request.format_name, model, request.body, chat)
+        made[digest := hashlib.sha256(canonical).hexdigest()] += 1
+        last, url = chat.messages[-1].text if chat.messages else "", urlsplit(request.url)
         return Claim(
-            key=call_key(digest, self._seed, self._occurrences[digest]),
+            key=call_key(digest, self._seed, made[digest]),
             caller=self._caller,
-            agent=self.secrets.mask(agent),
+            agent=self.secrets.mask(current_agent()),
             model=model,
             # Masked before it is cut, or half a secret could be left.
             excerpt=self.secrets.mask(last[:2000]).strip()[:_EXCERPT_LENGTH],
             size=len(sent.http.content),
             route=route,
             counted=request.wire.generates,
+            address=f"{url.scheme}://{url.hostname}",
+            is_alias=request.is_alias,
+            outline=self._outline(run, canonical),
+        )
+
+    def _outline(self, run: LiveRun, canonical: bytes) -> Outline | None:
+        """What a fault planted stays in the key, even where a volatile value usually stands."""
+        if run.policy.case is None:
+            return None
+        fired = next(iter(of_kind(FaultEvent, run.events)), None) if run.fired else None
+        before, after = map(json_text, (fired.before, fired.after)) if fired else ("", "")
+        return outline_of(
+            canonical.decode(),
+            case=run.policy.case,
+            seed=self._seed,
+            is_clean=run.fault is None,
+            planted=varying_values(after) - varying_values(before),
         )

@@ -23,7 +23,7 @@ class _Change:
     turns: int
 
 
-class History:
+class RunHistory:
     def __init__(self) -> None:
         self.is_changed = False
         """Whether the pipeline holds anything that the provider did not say or hear."""

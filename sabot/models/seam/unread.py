@@ -1,6 +1,7 @@
 """Recognising a model call that Sabot cannot read, and so cannot record, meter or fault."""
 
 import re
+import sys
 from contextlib import suppress
 from urllib.parse import urlsplit
 
@@ -14,6 +15,19 @@ _MODEL_PATH = re.compile(
 )
 _NO_CONVERSATION = re.compile(r"embed|rerank|moderation|token|/audio/|/images/|/api/show")
 _PROMPTS = {"messages", "prompt", "input", "contents"}
+_NOT_OVER_HTTP = (
+    "claude_agent_sdk",
+    "google.generativeai",
+    "langchain_google_vertexai",
+    "vertexai.generative_models",
+    "xai_sdk",
+)
+"""Clients that use gRPC or another process, and so pass no transport."""
+
+
+def unread_clients() -> list[str]:
+    """Name the loaded clients whose calls Sabot would not even notice."""
+    return [name for name in _NOT_OVER_HTTP if name in sys.modules]
 
 
 def model_address(url: str, body: object) -> str | None:

@@ -131,7 +131,7 @@ def _is_json(request: Any) -> bool:
     """An upload is never read into memory. Some clients send JSON with no type at all."""
     if content_type := request.headers.get("content-type"):
         return "json" in content_type
-    return "content-length" in request.headers
+    return "transfer-encoding" not in request.headers
 
 
 def _neutral(response: Any) -> HttpResponse:

@@ -60,6 +60,11 @@ class WireRequest:
         prompt = self.body.get("prompt")
         return prompt.get("id") if isinstance(prompt, dict) else None
 
+    @property
+    def is_alias(self) -> bool:
+        """Whether only the reply can tell which model this is."""
+        return "/deployments/" in self._path()[0] or self.model == self.stored_prompt
+
     def copy(self) -> "WireRequest":
         return replace(self, body=loads(dumps(self.body)))
 
