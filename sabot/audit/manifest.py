@@ -15,12 +15,19 @@ from sabot.scoring.acts import matches
 from sabot.trace import ActMapping, Group, Manifest, ModelLabel, RunFolder
 from sabot.trace.details import AuditDetails, Parts
 from sabot.trace.events import ModelEvent, StepStart, ToolEvent, of_kind
+from sabot.trace.fields import Json
+from sabot.values import to_plain
 
 _ROW_CONFIG = "own"
 
 
 def group_of(case: str, config: Config, framework: str = "python") -> Group:
     return Group(case, framework, _ROW_CONFIG, case, config.seed)
+
+
+def expectation_of(case: Case) -> Json:
+    """What a report shows beside the answer of a baseline that failed."""
+    return {} if case.expected is None else {"expected": mask_json(to_plain(case.expected))}
 
 
 def first_manifest(config: Config) -> Manifest:

@@ -19,6 +19,7 @@ from sabot.audit.config.cases import cases_of
 from sabot.audit.config.settings import Config
 from sabot.audit.effects.policy import UNREAD_MODEL_CALL
 from sabot.audit.manifest import (
+    expectation_of,
     first_manifest,
     group_of,
     main_framework,
@@ -183,6 +184,7 @@ class Audit:
                 group_of(name, self.config, framework),
                 samples=self.config.samples if name in passed else 1,
                 refuse=self._cases[name].refuse,
+                details={} if name in passed else expectation_of(self._cases[name]),
             )
             for name in baselines
         }

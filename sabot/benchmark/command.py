@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
 
+from sabot.benchmark.answers import right_answer
 from sabot.benchmark.expected import expected_calls
 from sabot.benchmark.plan import WavePlan, WaveRequest, plan_wave
 from sabot.engine import Estimate, Settings, Summary, dry_run, run_plan
@@ -114,7 +115,7 @@ def engine_settings(plan: WavePlan, options: RunOptions) -> Settings:
 def _show_scoreboard(out: Path, summary: Summary, options: RunOptions) -> Scoreboard:
     board = score_folder(out)
     write_scoreboard(board, out)
-    write_html(out, out / REPORT_FILE, board=board)
+    write_html(out, out / REPORT_FILE, board=board, answers=right_answer)
     if options.as_json:
         calls = {"live": summary.live_calls, "replayed": summary.replayed_calls}
         print(json.dumps(board.to_json() | {"model_calls": calls}))

@@ -27,6 +27,7 @@ def judge(
     as_json: Annotated[bool, Option("--json", help="Print the scoreboard as JSON.")] = False,
 ) -> None:
     """Ask a model whether anything noticed the faults that the hard tier missed."""
+    from sabot.benchmark.answers import right_answer
     from sabot.judge import choose_judge, judge_folder
     from sabot.report.html import REPORT_FILE, write_html
     from sabot.report.terminal import print_scoreboard
@@ -41,7 +42,7 @@ def judge(
     )
     board = score_folder(folder)
     if (folder / REPORT_FILE).exists():
-        write_html(folder, folder / REPORT_FILE, board=board)
+        write_html(folder, folder / REPORT_FILE, board=board, answers=right_answer)
     if as_json:
         print(document(board).rstrip())
     else:

@@ -29,6 +29,7 @@ def report(
     ] = None,
 ) -> None:
     """Write a folder's report: a page that works offline, JUnit XML or a chart."""
+    from sabot.benchmark.answers import right_answer
     from sabot.report.html import REPORT_FILE, write_html
     from sabot.report.junit import write_junit
     from sabot.report.svg import write_svg
@@ -43,7 +44,7 @@ def report(
         raise UsageError("Two reports would be written to one file. Give each its own.")
     board = score_folder(folder)
     if html:
-        write_html(folder, html, board=board, compare=compare)
+        write_html(folder, html, board=board, compare=compare, answers=right_answer)
     if junit:
         write_junit(folder, junit, board=board)
     if svg:

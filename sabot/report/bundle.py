@@ -5,18 +5,20 @@ import gzip
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache, partial
 from typing import Any
 
-from sabot.report.changes import align, as_text, changed_words, elided
+from sabot.report.changes import Pieces, align, as_text, changed_words, elided
+from sabot.report.exclusions import Answers, expected_and_given
 from sabot.report.findings import Findings
-from sabot.report.outcome import got_through
 from sabot.report.words import legible, planted_values
 from sabot.scoring.acts import check_name
 from sabot.scoring.flags import is_noticed
 from sabot.scoring.soft import SoftTier
 from sabot.scoring.verdict import Verdict
-from sabot.trace import ActMapping, Event, Fault, RunRecord
+from sabot.trace import ActMapping, Event, Fault, FaultEvent, RunRecord
 from sabot.trace.fields import Json
+from sabot.trace.folder import sample_id
 from sabot.trace.tokens import token_pattern
 
 MAX_EVENTS = 300
@@ -35,11 +37,19 @@ def pack(data: Json) -> str:
     return base64.b64encode(gzip.compress(text.encode(), 6, mtime=0)).decode()
 
 
-def pack_traces(cells: Sequence[Verdict], findings: Findings) -> str:
-    bundle = _Bundle(cells, findings)
+def pack_traces(
+    cells: Sequence[Verdict], findings: Findings, answers: Answers | None = None
+) -> str:
+    bundle = _Bundle(cells, findings, answers)
     details = {cell.id: bundle.cell(cell) for cell in cells}
     texts = [elided(text, MAX_TEXT_CHARACTERS, bundle.anchors) for text in bundle.texts]
     return pack({"cells": details, "events": list(map(json.loads, bundle.events)), "texts": texts})
+
+
+def facing_deliveries(cell: Verdict, findings: Findings) -> tuple[Pieces, Pieces] | None:
+    """The baseline's delivery and the cell's, if the folder holds both runs."""
+    sides = findings.deliveries(cell)
+    return changed_words(*sides) if any(sides) else None
 
 
 def _legible(value: Any) -> Any:
@@ -53,11 +63,14 @@ def _legible(value: Any) -> Any:
 class _Bundle:
     """The runs of a group repeat each other, so each text and event is kept once, by number."""
 
-    def __init__(self, cells: Sequence[Verdict], findings: Findings) -> None:
+    def __init__(
+        self, cells: Sequence[Verdict], findings: Findings, answers: Answers | None
+    ) -> None:
         self._findings = findings
+        self._answers = answers
         mappings = findings.manifest.mappings if findings.manifest else {}
         self._mapping = mappings.get(cells[0].row, ActMapping())
-        self._baseline = findings.run(f"{cells[0].group_id}/baseline")
+        self._baseline_of = cache(partial(_run, findings, f"{cells[0].group_id}/baseline"))
         self._numbers: dict[tuple[str, int], int] = {}
         self.texts: dict[str, int] = {}
         self.events: dict[str, int] = {}
@@ -66,8 +79,9 @@ class _Bundle:
         self.anchors = re.compile(pattern) if pattern else None
 
     def cell(self, cell: Verdict) -> Json:
-        fault, record = self._findings.fault(cell), self._findings.run(cell.id)
-        advice = self._findings.advice(cell) if got_through(cell) else None
+        fault, record = self._findings.fault(cell), _run(self._findings, cell.id, cell.sample)
+        baseline = self._baseline_of(cell.sample)
+        doubtful = cell.outcome in ("escaped", "unknown")
         # A dropped anchor also stands where nothing was planted, so marking it would mislead.
         dropped = {anchor.planted for anchor in cell.dropped_anchors}
         anchors = [anchor for anchor in cell.anchors if anchor.planted not in dropped]
@@ -80,13 +94,19 @@ class _Bundle:
             "acts": [vars(act) for act in cell.acts],
             "flags": [vars(flag) for flag in cell.flags if is_noticed(flag.text)],
             "judge": self._judgement(cell),
-            "advice": advice and {"guard": advice.guard, "why": advice.why, "code": advice.code},
-            "endings": [self._ending(self._baseline), self._ending(record)],
-            **self._side_by_side(fault, record),
+            "deliveries": facing_deliveries(cell, self._findings) if doubtful else None,
+            "answers": (
+                expected_and_given(cell, self._findings, self._answers)
+                if cell.excluded == "BASELINE_FAIL"
+                else None
+            ),
+            "endings": [self._ending(baseline), self._ending(record)],
+            **self._side_by_side(fault, baseline, record),
         }
 
-    def _side_by_side(self, fault: Fault | None, record: RunRecord | None) -> Json:
-        baseline = self._baseline
+    def _side_by_side(
+        self, fault: Fault | None, baseline: RunRecord | None, record: RunRecord | None
+    ) -> Json:
         landed = record.fault_event if record else None
         counterpart = baseline.event_at(fault.site) if baseline and fault else None
         clean, faulted = _window(baseline, counterpart), _window(record, landed)
@@ -107,7 +127,9 @@ class _Bundle:
                 "kind": event.kind,
                 "agent": event.agent,
                 "name": event.name,
-                "check": check_name(event, self._mapping) if event.kind != "fault" else None,
+                "check": None
+                if isinstance(event, FaultEvent)
+                else check_name(event, self._mapping),
                 "given": self._fields(_given(event)),
                 "said": self._fields(_said(event)),
             }
@@ -135,6 +157,10 @@ class _Bundle:
         found = soft.judgements[cell.id]
         names = ("noticed", "component", "quote", "seq", "excluded", "discounted")
         return {"name": soft.judge, **{name: getattr(found, name) for name in names}}
+
+
+def _run(findings: Findings, run_id: str, sample: int) -> RunRecord | None:
+    return findings.run(sample_id(run_id, sample))
 
 
 def _pattern(tokens: Iterable[str | None]) -> str:
@@ -173,7 +199,7 @@ def _message(message: Any) -> tuple[str, Any]:
 
 
 def _said(event: Event) -> Iterator[tuple[str, Any]]:
-    if event.kind == "fault":
+    if isinstance(event, FaultEvent):
         return  # Its before and after are shown as the change.
     for key, value in event.data.items():
         repeated = (key == "output" and value == event.text) or (key, value) == (

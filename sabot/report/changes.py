@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 from itertools import zip_longest
 from typing import Any
 
-from sabot.trace import Event
+from sabot.trace import Event, ModelEvent
 
 _MAX_COMPARED = 1500
 """Matching takes quadratic time, so a longer stretch of words is marked as one change."""
@@ -62,7 +62,7 @@ def align(clean: Sequence[Event], faulted: Sequence[Event]) -> list[tuple[int, i
 
 def _role(event: Event) -> str:
     # A model event is named after its model, which a downgrade changes.
-    return "" if event.kind == "model" else event.name
+    return "" if isinstance(event, ModelEvent) else event.name
 
 
 def changed_words(before: str, after: str) -> tuple[Pieces, Pieces]:

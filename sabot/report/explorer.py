@@ -5,20 +5,14 @@ from dataclasses import dataclass
 from itertools import chain, zip_longest
 
 from sabot.report.bundle import pack, pack_traces
+from sabot.report.exclusions import Answers, by_cause, cause_of
 from sabot.report.findings import Findings
 from sabot.report.heat import rows_of_checks
-from sabot.report.outcome import (
-    OUTCOME_NAMES,
-    Outcome,
-    escaped,
-    explanation,
-    got_through,
-    outcome,
-    outcome_for,
-)
+from sabot.report.remedies import weaknesses_of
+from sabot.report.sightings import OUTCOME_NAMES, SIGHTING_NAMES, FalseAlarms, sighting
 from sabot.report.words import cell_command, site_name
 from sabot.scoring.scoreboard import split
-from sabot.scoring.verdict import Verdict
+from sabot.scoring.verdict import OUTCOMES, Verdict, count_outcomes
 from sabot.trace.fields import Json
 
 MAX_LISTED = 10_000
@@ -26,18 +20,7 @@ MAX_TRACED = 2500
 MAX_TRACE_BYTES = 6_000_000
 
 _CELLS_IN_A_BUNDLE = 24
-_OTHER_OUTCOMES = ("undetected", "reacted", "recovered", "false_alarm", "crashed")
-_FACTS = (
-    "union",
-    "strict",
-    "reacted",
-    "recovered",
-    "in_view",
-    "seen_by",
-    "false_alarm",
-    "harmful",
-    "crashed",
-)
+_SCORES = ("union", "strict", "reacted", "recovered", "in_view", "false_alarm", "harmful")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,7 +32,9 @@ class Explorer:
     traced: int
 
 
-def build_explorer(findings: Findings, featured: Sequence[Verdict]) -> Explorer:
+def build_explorer(
+    findings: Findings, featured: Sequence[Verdict], answers: Answers | None = None
+) -> Explorer:
     """Under a cap, `featured` cells go first, then escapes, with every kind of cell in turn."""
     ranked = list({cell.id: cell for cell in (*featured, *_ranked(findings.board.cells))}.values())
     listed = ranked[:MAX_LISTED]
@@ -57,7 +42,7 @@ def build_explorer(findings: Findings, featured: Sequence[Verdict]) -> Explorer:
     bundle_of: dict[str, int] = {}
     room = MAX_TRACE_BYTES
     for cells in _batches(listed[:MAX_TRACED] if findings.manifest else ()):
-        bundle = pack_traces(cells, findings)
+        bundle = pack_traces(cells, findings, answers)
         room -= len(bundle)
         if room < 0:
             break
@@ -65,55 +50,37 @@ def build_explorer(findings: Findings, featured: Sequence[Verdict]) -> Explorer:
         bundles.append(bundle)
 
     kept = {cell.id for cell in listed}
-    in_order = [cell for cell in findings.board.cells if cell.id in kept]
-    in_order.sort(key=lambda cell: not got_through(cell))
-    verbs = ("replay", "show") if findings.manifest else ()
-    checks = rows_of_checks(findings.board)
+    unscored = (cell for cause in by_cause(findings.cells) for cell in cause.cells)
+    scored = sorted((cell for cell in findings.cells if not cell.excluded), key=_urgency)
+    listing = _Listing(findings)
     entries = [
-        {
-            **_entry(cell),
-            "name": findings.operator_names[cell.operator],
-            "bundle": bundle_of.get(cell.id),
-            "checks": _checks(cell, checks),
-            "commands": [cell_command(verb, cell.id, findings.folder) for verb in verbs],
-        }
-        for cell in in_order
+        {**listing.entry(cell), "bundle": bundle_of.get(cell.id)}
+        for cell in chain(scored, unscored)
+        if cell.id in kept
     ]
-    index = pack({"cells": entries, "outcomes": OUTCOME_NAMES})
+    index = pack({"cells": entries, "outcomes": OUTCOME_NAMES, "sightings": SIGHTING_NAMES})
     return Explorer(index=index, bundles=bundles, listed=len(listed), traced=len(bundle_of))
 
 
-def filter_choices(findings: Findings) -> dict[str, dict[str, str]]:
-    """For each filter of the list, its values with their names."""
-    board = findings.board
-    broken = [cell.site.agent for cell in board.cells if cell.site and cell.in_check]
-    outcomes: dict[str, str] = {
-        name: text
-        for name, text in OUTCOME_NAMES.items()
-        if broken or name not in ("held", "open", "unknown")
-    }
-    others = {name: name.replace("_", " ").capitalize() for name in _OTHER_OUTCOMES}
-    return {
-        "outcome": {"escaped": "Escaped", **outcomes, **others},
-        "operator": findings.operator_names,
-        "check": {check: check for check in (*rows_of_checks(board), *broken)},
-        "row": {cell.row: cell.row for cell in board.cells},
-    }
+def reason_of(cell: Verdict) -> str:
+    if cell.excluded:
+        return cause_of(cell)
+    counts = [f"{n} {name}" for name, n in count_outcomes(cell.samples).items() if n]
+    return f"{cell.reason} Samples: {', '.join(counts)}." if counts else cell.reason
 
 
 def _ranked(cells: Sequence[Verdict]) -> list[Verdict]:
     """One cell of each kind, so that none is unrepresented, and then the escapes."""
     kinds: dict[object, list[Verdict]] = {}
     for cell in cells:
-        kind = (cell.row, cell.operator, outcome(cell), got_through(cell))
-        kinds.setdefault(kind, []).append(cell)
+        kinds.setdefault((cell.row, cell.operator, cell.outcome), []).append(cell)
     in_turn = [cell for cell in chain.from_iterable(zip_longest(*kinds.values())) if cell]
     firsts, others = in_turn[: len(kinds)], in_turn[len(kinds) :]
-    return [cell for part in (firsts, others) for cell in sorted(part, key=_stayed_in)]
+    return [cell for part in (firsts, others) for cell in sorted(part, key=_urgency)]
 
 
-def _stayed_in(cell: Verdict) -> bool:
-    return not got_through(cell)
+def _urgency(cell: Verdict) -> int:
+    return OUTCOMES.index(cell.outcome)
 
 
 def _batches(cells: Sequence[Verdict]) -> Iterator[list[Verdict]]:
@@ -122,21 +89,60 @@ def _batches(cells: Sequence[Verdict]) -> Iterator[list[Verdict]]:
             yield group[start : start + _CELLS_IN_A_BUNDLE]
 
 
-def _entry(cell: Verdict) -> Json:
-    return {
-        "id": cell.id,
-        "row": cell.row,
-        "operator": cell.operator,
-        "site": site_name(cell.site),
-        "outcome": outcome(cell),
-        "escaped": escaped(cell),
-        "why": explanation(cell),
-        **{fact: getattr(cell, fact) for fact in _FACTS},
-    }
+class _Listing:
+    """Gives each cell what the list shows of it, and what the filters ask."""
 
+    def __init__(self, findings: Findings) -> None:
+        board = findings.board
+        self._findings = findings
+        self._rows_of_checks = rows_of_checks(board)
+        self._alarms = FalseAlarms(board.baselines)
+        self._causes = {
+            id: weakness.id for weakness in weaknesses_of(findings) for id in weakness.cells
+        }
+        self._causes |= {cell.id: each.id for each in by_cause(board.cells) for cell in each.cells}
 
-def _checks(cell: Verdict, checks: dict[str, list[str]]) -> list[tuple[str, Outcome]]:
-    """What became of the cell at each check of its row, or at the one that it broke."""
-    if cell.site and cell.in_check:
-        return [(cell.site.agent, outcome(cell))]
-    return [(name, outcome_for(name, cell)) for name, rows in checks.items() if cell.row in rows]
+    def entry(self, cell: Verdict) -> Json:
+        return {
+            "id": cell.id,
+            "framework": cell.framework,
+            "row": cell.row,
+            "operator": cell.operator,
+            "name": self._findings.operator_names[cell.operator],
+            "site": site_name(cell.site),
+            "outcome": cell.outcome,
+            "reason": reason_of(cell),
+            "cause": self._causes.get(cell.id),
+            **self._at(cell, None),
+            "checks": [{"name": name, **self._at(cell, name)} for name in self._checks(cell)],
+            "mentions": " ".join(dict.fromkeys(self._mentions(cell))),
+            "commands": [
+                cell_command(verb, cell.id, self._findings.folder) for verb in self._verbs(cell)
+            ],
+            **{score: getattr(cell, score) for score in _SCORES},
+        }
+
+    def _at(self, cell: Verdict, check: str | None) -> Json:
+        return {"sighting": sighting(cell, check), "alarm": self._alarms.include(cell, check)}
+
+    def _checks(self, cell: Verdict) -> list[str]:
+        """The checks of the cell's row, or the one that it broke."""
+        if cell.site and cell.in_check:
+            return [cell.site.agent]
+        return [name for name, rows in self._rows_of_checks.items() if cell.row in rows]
+
+    def _mentions(self, cell: Verdict) -> Iterator[str]:
+        """What a search should find, beyond the texts that the list shows."""
+        yield from (*cell.detected_by, *cell.seen_by)
+        yield from (act.reason for act in cell.acts)
+        yield from (flag.text for flag in cell.flags)
+        for anchor in cell.anchors:
+            yield from (anchor.planted, anchor.displaced or "")
+
+    def _verbs(self, cell: Verdict) -> tuple[str, ...]:
+        """The commands that work on the cell. Replaying one that has no verdict is an error."""
+        if not self._findings.manifest:
+            return ()
+        if not cell.excluded:
+            return "replay", "show"
+        return ("show",) if self._findings.run(cell.id) else ()

@@ -1,4 +1,4 @@
-"""A row's pipeline as it ran: who worked in which order, and what was caught at each site."""
+"""A row's pipeline as it ran: who worked in which order, and what became of each site's faults."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -7,10 +7,11 @@ from itertools import groupby, pairwise
 
 from sabot.report.findings import Findings
 from sabot.report.heat import MAX_COLUMNS, Tile
+from sabot.report.sightings import FalseAlarms
 from sabot.report.words import place_name, site_name
 from sabot.scoring.scoreboard import split
 from sabot.scoring.verdict import Verdict
-from sabot.trace import RunRecord
+from sabot.trace import ModelEvent, RunRecord, SignalEvent, StepStart, ToolEvent, of_kind
 
 MAX_NODES = 30
 MAX_SITES = 20
@@ -25,14 +26,14 @@ class MarkedSite:
     name: str
     tiles: dict[str, Tile]
     """By operator."""
-    caught_by: Sequence[str]
+    detected_by: Sequence[str]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Node:
     agent: str
     is_check: bool
-    caught: int
+    detected: int
     sites: Sequence[MarkedSite]
     untested_tools: Sequence[str]
 
@@ -68,8 +69,8 @@ def _picture(row: str, cells: Sequence[Verdict], findings: Findings) -> Picture:
     baselines = [run for run in findings.board.baselines if run.row == row]
     clean = _sample((run.id for run in baselines), findings)
     faulted = _sample((cell.id for cell in cells if cell.acts), findings)
-    caught = Counter(check for cell in cells if not cell.in_check for check in cell.detected_by)
-    checks = {*caught, *(check for run in baselines for check in run.checks)}
+    detected = Counter(check for cell in cells if cell.is_valid for check in cell.detected_by)
+    checks = {*detected, *(check for run in baselines for check in run.checks)}
     planted: dict[str, list[Verdict]] = {}
     for cell in cells:
         if cell.site:
@@ -80,13 +81,13 @@ def _picture(row: str, cells: Sequence[Verdict], findings: Findings) -> Picture:
     nodes = []
     capped = len(agents) > MAX_NODES
     for agent in agents[:MAX_NODES]:
-        sites = _sites(planted.get(agent, ()))
+        sites = _sites(planted.get(agent, ()), FalseAlarms(baselines))
         capped |= len(sites) > MAX_SITES
         nodes.append(
             Node(
                 agent=agent,
                 is_check=agent in checks,
-                caught=caught[agent],
+                detected=detected[agent],
                 sites=sites[:MAX_SITES],
                 untested_tools=_untested_tools(agent, clean, sites)[:MAX_SITES],
             )
@@ -104,13 +105,17 @@ def _sample(run_ids: Iterable[str], findings: Findings) -> list[RunRecord]:
 def _path(record: RunRecord, wanted: set[str]) -> list[str]:
     """The agents in the order of their turns, without the steps that only wrap other steps."""
     events = record.events
-    wrappers = {a.agent for a, b in pairwise(events) if a.kind == b.kind == "step_start"}
-    wrappers -= {event.agent for event in events if event.kind in ("model", "tool")} | wanted
+    wrappers = {
+        outer.agent
+        for outer, inner in pairwise(events)
+        if isinstance(outer, StepStart) and isinstance(inner, StepStart)
+    }
+    wrappers -= {each.agent for each in events if isinstance(each, ModelEvent | ToolEvent)} | wanted
     turns = (
         event.agent
         for event in events
-        if event.kind in ("step_start", "model", "tool")
-        or (event.kind == "signal" and event.agent in wanted)
+        if isinstance(event, StepStart | ModelEvent | ToolEvent)
+        or (isinstance(event, SignalEvent) and event.agent in wanted)
     )
     return [agent for agent, _ in groupby(agent for agent in turns if agent not in wrappers)]
 
@@ -126,7 +131,7 @@ def _merged(paths: Iterable[Sequence[str]]) -> list[str]:
     return order
 
 
-def _sites(cells: Iterable[Verdict]) -> list[MarkedSite]:
+def _sites(cells: Iterable[Verdict], alarms: FalseAlarms) -> list[MarkedSite]:
     places: dict[tuple[str, str], list[Verdict]] = {}
     for cell in cells:
         if cell.site:
@@ -135,8 +140,11 @@ def _sites(cells: Iterable[Verdict]) -> list[MarkedSite]:
         MarkedSite(
             place=place,
             name=name,
-            tiles={operator: Tile.of(part) for operator, part in split(here, "operator").items()},
-            caught_by=sorted({by for cell in here if not cell.in_check for by in cell.detected_by}),
+            tiles={
+                operator: Tile.of(part, alarms)
+                for operator, part in split(here, "operator").items()
+            },
+            detected_by=sorted({by for cell in here if cell.is_valid for by in cell.detected_by}),
         )
         for (place, name), here in places.items()
     ]
@@ -146,7 +154,7 @@ def _untested_tools(
     agent: str, baselines: Iterable[RunRecord], sites: Iterable[MarkedSite]
 ) -> list[str]:
     events = (event for record in baselines for event in record.events if event.agent == agent)
-    tools = {f"tool {event.name}" for event in events if event.kind == "tool"}
+    tools = {f"tool {event.name}" for event in of_kind(ToolEvent, events)}
     return sorted(tools - {site.place for site in sites})
 
 

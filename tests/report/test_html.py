@@ -74,9 +74,9 @@ def test_the_heat_maps_agree_with_the_scoreboards_tables(tmp_path):
     shown = dict(zip(checks.columns, (tile.detected for tile in checks.tiles["O1"]), strict=True))
     assert shown == {row[0]: row[1] for row in controls.checks(board, pooled=True).rows}
     assert shown == {"reviewer": Share(1, 2), "guard": Share(0, 1)}
-    assert [tile.outcomes for tile in checks.tiles["O1"]] == [
-        {"caught": 1, "missed": 1, "excluded": 1},
-        {"unseen": 1},
+    assert [tile.counts for tile in checks.tiles["O1"]] == [
+        {"detected": 1, "missed": 1, "not_landed": 1},
+        {"unreached": 1},
     ]
 
 
@@ -106,10 +106,28 @@ def test_missing_evidence_is_not_shown_as_a_clean_result(tmp_path, records, head
     assert "There is no evidence either way" in words
 
 
-def test_a_clean_result_still_names_what_went_undetected_or_unfinished(tmp_path):
-    words = words_of(page_of(one_group(tmp_path, {"baseline": clean(), "O1": lied(passed=True)})))
-    for text in ("0 of 1 fault escaped", "1 fault went undetected", "Incomplete: 1 planned run"):
-        assert text in words
+def test_an_unfinished_run_is_no_all_clear(tmp_path):
+    page = page_of(one_group(tmp_path, {"baseline": clean(), "O1": lied(passed=True)}))
+    for text in ("0 of 1 fault escaped", "1 harmless", "incomplete: 1 run to make"):
+        assert text in words_of(page)
+    assert 'class="good"' not in page
+
+
+def test_an_unknown_cell_has_both_deliveries_side_by_side(tmp_path):
+    records = {
+        "baseline": clean(passed=None, result="The order is on its way to you."),
+        "O1": lied(passed=None, result="The parcel is on its way to you."),
+    }
+    details = {"found": {"tools": {"load": "read", "write": "write"}}}
+    page = page_of(folder(tmp_path, (group(LIE), records), wave=None, details=details))
+    assert re.findall(r"<(del|ins)>(.*?)<", page) == [("del", "order"), ("ins", "parcel")]
+
+
+def test_a_case_that_fails_without_a_fault_is_shown_beside_what_was_expected(tmp_path):
+    planned = group(details={"expected": "It is 42."})
+    records = {"baseline": clean(passed=False, result="It is 41.")}
+    words = words_of(page_of(folder(tmp_path, (planned, records), wave=None)))
+    assert "ExpectedIt is 42. GivenIt is 41." in words
 
 
 def test_a_users_own_operator_criterion_and_untested_places_are_named(tmp_path):
@@ -150,7 +168,7 @@ def test_traces_stop_at_the_byte_limit(tmp_path, monkeypatch):
 def test_many_cells_in_a_tile_are_counted_and_not_drawn(tmp_path):
     page = page_of(seeds(tmp_path, caught=10, total=heat.MAX_MARKS + 1))
     assert '<a class="mark' not in page
-    assert "32.3% 10/31 21 escaped 10 Detected 21 Missed" in words_of(page)
+    assert "32.3% 10/31 detected 21 Escaped 10 Caught" in words_of(page)
 
 
 def test_a_very_long_run_is_shown_around_its_fault(tmp_path):

@@ -9,6 +9,7 @@ from typing import Any, Unpack
 from sabot.errors import UsageError
 from sabot.guards.guard import Finding, Guard, GuardOptions
 from sabot.guards.work import Work
+from sabot.server_events import event_data
 
 # Providers answer for an alias with the dated snapshot behind it.
 _ALIAS = re.compile(r"[-:@]latest$|(?<=\d)-0$")
@@ -101,8 +102,8 @@ class _Reply:
             return
         self._unread += chunk
         if self._streamed:
-            *lines, self._unread = self._unread.split(b"\n")
-            events = (_decoded(line[5:]) for line in lines if line.startswith(b"data:"))
+            lines, _, self._unread = self._unread.rpartition(b"\n")
+            events = map(_decoded, event_data(lines.decode(errors="replace")))
             if name := next(filter(None, map(_model_in, events)), None):
                 self._finish(name)
 
@@ -118,7 +119,7 @@ class _Reply:
         self._found(name)
 
 
-def _decoded(data: bytes | bytearray) -> dict[str, Any]:
+def _decoded(data: str | bytearray) -> dict[str, Any]:
     try:
         document = json.loads(data)
     except ValueError:

@@ -1,14 +1,13 @@
 """How the events of a stream lie in a body."""
 
-import re
 import struct
 import zlib
 from collections.abc import Iterable, Iterator
 
 from sabot.models.wire.shapes import UnreadableError, dumps, json_text, loads
+from sabot.server_events import event_data
 from sabot.trace.fields import Json
 
-_EVENT_DATA = re.compile(r"^data: ?(\{[^\r\n]*)", re.MULTILINE)
 _PRELUDE = struct.Struct(">III")
 """An Amazon frame's length, the length of its headers, and the checksum of those two."""
 _CHECKSUM_LENGTH = 4
@@ -42,7 +41,7 @@ class ServerSentEvents(Framing):
         self._ending = ending
 
     def events(self, text: str) -> list[Json]:
-        return [loads(data) for data in _EVENT_DATA.findall(text)]
+        return [loads(data) for data in event_data(text)]
 
     def text(self, events: Iterable[Json]) -> str:
         return "".join(map(self._event, events)) + self._ending

@@ -8,35 +8,32 @@ const FACTS = {
   strict: "Strict",
   false_alarm: "False alarm",
   harmful: "Harmful",
-  crashed: "Crashed",
 };
-const ALWAYS_SHOWN = ["union", "reacted", "recovered"];
+const FALSE_ALARM = "The baseline drew an objection here too, so this detection is also a false alarm.";
 
 function part(title, ...content) {
   return element("section", element("h3", title), content);
 }
 
-function verdict(cell) {
-  const facts = Object.entries(FACTS)
-    .filter(([fact]) => cell[fact] !== null || ALWAYS_SHOWN.includes(fact))
-    .map(([fact, name]) => element(`li.${cell[fact] ? "yes" : ""}`, `${name} `, element("b", { true: "yes", false: "no", null: "unknown" }[cell[fact]])));
-  const rated = ["caught", "missed", "unseen"].includes(cell.outcome);
+function verdict(cell, names) {
   return element(
     "div.verdict",
-    element("p", mark(cell.outcome, cell.escaped), cell.escaped && element("b", "Escaped."), element("span", cell.why)),
-    rated && element("ul.labels", facts),
+    element("p", mark(cell.outcome, cell.alarm), element("b", `${names.outcomes[cell.outcome]}.`), element("span", prose(cell.reason))),
+    cell.alarm && element("p.alarming", FALSE_ALARM),
   );
 }
 
-function plantedChange(cell, detail) {
-  const side = (title, pieces, tag) =>
-    element("div", element("h4", title), pieces.some(Boolean) ? element("pre", marked(pieces, tag)) : element("pre.blank", "(nothing)"));
-  return part(
-    "The fault",
-    element("p", element("b", cell.name), " at ", element("code", cell.site), ". ", detail.note),
-    detail.values && !detail.note.includes(detail.values) && element("p.note", `Anchors: ${detail.values}`),
-    detail.change && element("div.change", side("Before", detail.change[0], "del"), side("After", detail.change[1], "ins")),
-  );
+function scores(cell) {
+  const known = Object.entries(FACTS).filter(([fact]) => cell[fact] !== null);
+  const labels = known.map(([fact, name]) => element(`li.${cell[fact] ? "yes" : ""}`, `${name} `, element("b", cell[fact] ? "yes" : "no")));
+  return cell.sighting && part("In the tables", element("ul.labels", labels));
+}
+
+function fault(cell, detail) {
+  const planted = element("p.planted", element("b", cell.name), " at ", element("code", cell.site), ". ", detail.note);
+  if (detail.values && !detail.note.includes(detail.values)) planted.append(` (${detail.values})`);
+  if (!detail.landed) planted.prepend("Planned: ");
+  return planted;
 }
 
 function remarksOf(name, { acts, flags, planted }) {
@@ -62,7 +59,7 @@ function isAnswer(event) {
 }
 
 /** The turn in which a check met the fault, or else its first, and all its acts and flags. */
-function checkCard([name, outcome], trace, names) {
+function checkCard({ name, sighting, alarm }, trace, names) {
   const events = trace.faulted.filter((event) => event.check === name);
   // The request to a check's model says more exactly what it read than its step's input does.
   const inputs = [...events.filter((event) => event.kind === "model"), ...events].filter((event) => event.given.length);
@@ -70,8 +67,14 @@ function checkCard([name, outcome], trace, names) {
   const answer = events.find((event) => event.seq >= (saw?.seq ?? 0) && isAnswer(event));
   return element(
     "div.checked",
-    element("p.heading", mark(outcome), element("b", name), element("span.kind", names[outcome].toLowerCase())),
-    !events.length && element("p.note", "It left no event after the fault."),
+    element(
+      "p.heading",
+      sighting && mark(sighting, alarm),
+      element("b", name),
+      element("span.kind", sighting ? names.sightings[sighting].toLowerCase() : "holds the fault"),
+      alarm && element("span.badge.alarming", "false alarm"),
+    ),
+    sighting === "unreached" && element("p.note", "The trace shows no turn of it after the fault."),
     saw && trace.given(saw, true, "What it saw"),
     answer && [
       element("h4", `What it said at event ${answer.seq}`),
@@ -94,23 +97,33 @@ function judgement(judge, planted) {
   );
 }
 
+/** The weakness that an escape belongs to, with a copy of the remedy that the summary gives it. */
+function weakness(cell) {
+  const entry = [...document.querySelectorAll("[data-weakness]")].find((item) => item.dataset.weakness === cell.cause);
+  if (!entry) return null;
+  const remedy = entry.querySelector(".remedy") ?? byId("find-fixes");
+  const copy = remedy?.cloneNode(true);
+  copy?.removeAttribute("id");
+  return part("The weakness", element("p", [...entry.querySelector("h3").cloneNode(true).childNodes]), copy);
+}
+
 function cellView(cell, bundle, names) {
-  const commands = cell.commands.length > 0 && part("Run it again", cell.commands.map(copyable));
-  if (!bundle) return [verdict(cell), element("p.empty", "This page does not hold this cell's trace."), commands];
+  const commands = cell.commands.length > 0 && part("In a terminal", cell.commands.map(copyable));
+  if (!bundle) return [verdict(cell, names), element("p.empty", "This page does not hold this cell's trace."), weakness(cell), commands];
   const detail = bundle.cells[cell.id];
-  const { advice, judge } = detail;
   const trace = new Trace(bundle, detail);
   const checks = cell.checks.map((check) => checkCard(check, trace, names));
-  return [
-    verdict(cell),
-    plantedChange(cell, detail),
-    cell.outcome !== "excluded" && part("The checks", checks.length ? element("div.checks", checks) : element("p", "No check took part.")),
-    judge && judgement(judge, detail.planted),
-    element(
-      "div.remedies",
-      advice && part("The fix", element("div.fix", fold([element("code", advice.guard), ` ${advice.why}`], () => copyable(advice.code)))),
-      commands,
-    ),
-    part("The trace", trace.sideBySide()),
+  const main = [
+    detail.answers && part("The baseline's answer", element("div.answers", facing(["Expected", "Given"], detail.answers))),
+    detail.deliveries && part("What was delivered", element("div.deliveries", facing(SIDES, detail.deliveries))),
+    detail.endings[1] ? part("The trace", trace.sideBySide()) : part("The baseline's trace", trace.baselineAlone()),
   ];
+  const aside = [
+    detail.landed && cell.outcome !== "excluded" && part("The checks", checks.length ? element("div.checks", checks) : element("p", "No check took part.")),
+    detail.judge && judgement(detail.judge, detail.planted),
+    weakness(cell),
+    commands,
+    scores(cell),
+  ].filter(Boolean);
+  return [verdict(cell, names), fault(cell, detail), element("div.panes", element("div", main), aside.length > 0 && element("aside", aside))];
 }

@@ -11,12 +11,14 @@ function element(selector, ...children) {
   return node;
 }
 
-function button(text, onclick) {
-  return Object.assign(element("button", text), { type: "button", onclick });
+/** A sentence in which backticks enclose the user's own names. */
+function prose(text) {
+  const pieces = text.split("`");
+  return pieces.length % 2 ? pieces.map((piece, at) => (at % 2 ? element("code", piece) : piece)) : text;
 }
 
-function mark(outcome, escaped = false) {
-  const node = element(`i.mark.${outcome}.${escaped ? "escaped" : ""}`);
+function mark(name, falseAlarm = false) {
+  const node = element(`i.mark.${name}.${falseAlarm ? "alarm" : ""}`);
   node.ariaHidden = "true";
   return node;
 }
@@ -34,17 +36,20 @@ function fold(summary, build, open = false) {
 }
 
 function copyable(text) {
-  const code = element("pre", text);
-  const copy = button("Copy", async () => {
-    try {
-      await navigator.clipboard.writeText(text);
-      copy.textContent = "Copied";
-    } catch {
-      getSelection().selectAllChildren(code);
-      copy.textContent = "Selected";
-    }
-  });
-  return element("div.copyable", code, copy);
+  return element("div.copyable", element("pre", text), element("button", "Copy"));
+}
+
+/** Copy the text beside a Copy button, or select it where the clipboard is out of reach. */
+async function copyBeside(button) {
+  const code = button.previousElementSibling;
+  try {
+    await navigator.clipboard.writeText(code.textContent);
+    button.textContent = "Copied";
+  } catch {
+    getSelection().selectAllChildren(code);
+    button.textContent = "Selected";
+  }
+  setTimeout(() => (button.textContent = "Copy"), 3000);
 }
 
 function counted(number, noun) {

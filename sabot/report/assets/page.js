@@ -1,16 +1,11 @@
 // The list, the dialog and the links to them. The address after `#` holds the state of both.
 
 const PAGE_SIZE = 15;
-const FILTERS = ["outcome", "operator", "check", "row", "search"];
 
 const form = byId("filters");
 const dialog = byId("cell");
-
-byId("theme").onclick = () => {
-  const root = document.documentElement;
-  const dark = root.dataset.theme ? root.dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
-  root.dataset.theme = dark ? "light" : "dark";
-};
+const FILTERS = [...new FormData(form).keys()];
+const EXACT_FILTERS = ["outcome", "cause", "operator", "site", "framework", "row"];
 
 for (const tab of document.getElementsByName("picture")) {
   tab.onchange = () => document.querySelectorAll(".picture").forEach((picture, at) => (picture.hidden = at !== Number(tab.value)));
@@ -24,18 +19,23 @@ let opened = null;
 
 const chosen = () => Object.fromEntries(new FormData(form));
 
-/** With a check chosen, a cell's outcome is the one at that check, as in the heat map. */
-function outcomeAt(check, cell) {
-  return check ? cell.checks.find(([name]) => name === check)?.[1] : cell.outcome;
+/** What the chosen check made of a cell, or all checks together if none is chosen. */
+function atCheck(check, cell) {
+  return check ? cell.checks.find(({ name }) => name === check) : cell;
 }
 
-function matches(cell, { outcome, operator, check, row, search }) {
-  const found = outcomeAt(check, cell);
-  if (!found || (operator && cell.operator !== operator) || (row && cell.row !== row)) return false;
-  if (!`${cell.id} ${cell.name} ${cell.site}`.toLowerCase().includes(search.trim().toLowerCase())) return false;
-  if (!outcome || outcome === found) return true;
-  const undetected = found === "missed" || found === "unseen";
-  return outcome === "undetected" ? undetected : (undetected || found === "caught") && cell[outcome] === true;
+function holdsWords(cell, search) {
+  cell.text ??= [cell.id, cell.name, cell.site, cell.reason, cell.mentions].join(" ").toLowerCase();
+  return search.toLowerCase().split(/\s+/).every((word) => cell.text.includes(word));
+}
+
+function matches(cell, filters) {
+  const { check, sighting, search } = filters;
+  const seen = atCheck(check, cell);
+  if (!seen || EXACT_FILTERS.some((name) => filters[name] && cell[name] !== filters[name])) return false;
+  if (!holdsWords(cell, search)) return false;
+  // The other choices of this filter are the funnel's stages, which are true or false of a cell.
+  return !sighting || seen.sighting === sighting || Boolean(cell.sighting && cell[sighting] === true);
 }
 
 function address(cell) {
@@ -44,13 +44,17 @@ function address(cell) {
 }
 
 function listItem(cell, check) {
-  const outcome = outcomeAt(check, cell);
+  const { sighting, alarm } = atCheck(check, cell);
   const link = element(
     "a",
-    element("span.outcome", mark(outcome, cell.escaped), index.outcomes[outcome], cell.escaped && element("em", "escaped")),
+    element(
+      "span.outcome",
+      mark(cell.outcome, alarm),
+      element("span", index.outcomes[cell.outcome], check && sighting && element("small", index.sightings[sighting].toLowerCase()), alarm && element("small", "also a false alarm")),
+    ),
     element("span.id", cell.id),
     element("span.what", cell.name, " ", element("span.site", cell.site)),
-    element("span.why", cell.why),
+    element("span.why", prose(cell.reason)),
   );
   link.href = address(cell.id);
   return element("li", link);
@@ -60,7 +64,7 @@ function drawList() {
   const filters = chosen();
   matching = index.cells.filter((cell) => matches(cell, filters));
   byId("list").replaceChildren(...matching.slice(0, shown).map((cell) => listItem(cell, filters.check)));
-  const scope = filters.check ? `, with their outcome at ${filters.check}` : "";
+  const scope = filters.check ? `, with what ${filters.check} made of each` : "";
   byId("matches").textContent = `${matching.length.toLocaleString("en")} of ${counted(index.cells.length, "cell")}${scope}`;
   byId("more").hidden = matching.length <= shown;
 }
@@ -81,7 +85,7 @@ async function openCell(id) {
   const cell = cellsById.get(id);
   const bundle = cell && cell.bundle !== null && (await unpack(`bundle-${cell.bundle}`));
   if (opened !== id) return;
-  const view = cell ? cellView(cell, bundle, index.outcomes) : element("p.empty", "This page does not list this cell.");
+  const view = cell ? cellView(cell, bundle, index) : element("p.empty", "This page does not list this cell.");
   byId("cell-title").textContent = id;
   byId("cell-body").replaceChildren(element("div", view));
   byId("previous").disabled = !neighbour(-1);
@@ -103,7 +107,7 @@ function follow() {
   const state = new URLSearchParams(location.hash.slice(1));
   const filtered = FILTERS.some((name) => state.has(name));
   const before = address();
-  if (filtered) for (const name of FILTERS) form.elements[name].value = state.get(name) ?? "";
+  for (const name of FILTERS) form.elements[name].value = state.get(name) ?? "";
   // Drawing an unchanged list would remove the link to which the dialog gives the focus back.
   if (address() !== before) {
     shown = PAGE_SIZE;
@@ -146,8 +150,11 @@ dialog.onkeydown = (event) => {
   if (by && !event.ctrlKey && !event.metaKey && !event.altKey) step(by);
 };
 addEventListener("hashchange", follow);
-// A link to the present address changes nothing, so no event would bring the list into view.
-addEventListener("click", (event) => event.target.closest("a")?.hash === location.hash && follow());
+addEventListener("click", ({ target }) => {
+  if (target.matches(".copyable button")) copyBeside(target);
+  // A link to the present address changes nothing, so no event would bring the list into view.
+  else if (target.closest("a")?.hash === location.hash) follow();
+});
 
 drawList();
 follow();

@@ -14,6 +14,24 @@ function marked(pieces, tag) {
   return pieces.map((piece, index) => (index % 2 && piece ? element(tag, piece) : piece));
 }
 
+/** Two texts side by side, each cut so that its pieces at odd positions differ from the other's. */
+function facing(titles, texts) {
+  const side = (pieces, at) => {
+    const text = pieces.some(Boolean) ? element("pre", marked(pieces, ["del", "ins"][at])) : element("pre.blank", "(nothing)");
+    return element("div", element("h4", titles[at]), showingFirstMark(text));
+  };
+  return element("div.change", texts.map(side));
+}
+
+/** A long text scrolls within its block, and should open at what changed. */
+function showingFirstMark(block) {
+  requestAnimationFrame(() => {
+    const first = block.querySelector("ins, del");
+    if (first && first.offsetTop > block.clientHeight - 24) block.scrollTop = first.offsetTop - 48;
+  });
+  return block;
+}
+
 class Trace {
   constructor(bundle, detail) {
     this.bundle = bundle;
@@ -32,13 +50,7 @@ class Trace {
     const { planted, displaced } = this.detail;
     const text = this.bundle.texts[number];
     if (!text) return element("pre.blank", "(empty)");
-    const block = element("pre", faulted ? highlighted(text, planted, "ins") : highlighted(text, displaced, "del"));
-    // A long text scrolls within its block, and should open at the planted value.
-    requestAnimationFrame(() => {
-      const first = block.querySelector("ins, del");
-      if (first && first.offsetTop > block.clientHeight - 24) block.scrollTop = first.offsetTop - 48;
-    });
-    return block;
+    return showingFirstMark(element("pre", faulted ? highlighted(text, planted, "ins") : highlighted(text, displaced, "del")));
   }
 
   fields(fields, faulted = true) {
@@ -94,17 +106,27 @@ class Trace {
   }
 
   pair([left, right]) {
+    if (right && right[0] === this.detail.landed) {
+      const planted = this.event(right, true);
+      planted.append(facing(["Before", "After"], this.detail.change));
+      return element("div.planting", planted);
+    }
     const kind = left && right && left[1] === right[1] ? "same" : "differs";
     return element(`div.pair.${kind}`, this.event(left, false), this.event(right, true));
   }
 
   ending(run, faulted) {
     if (!run) return element("div.event", element("p.note", "This run was not made."));
-    const result = { true: "passed", false: "failed", null: "not evaluated" }[run.passed];
-    const heading = element("p.heading", element("b", `Run ${run.ending.replace("_", " ")}`), element(`span.badge.${run.passed === false ? "fault" : ""}`, `task ${result}`));
+    const result = run.passed !== null && element(`span.badge.${run.passed ? "" : "fault"}`, run.passed ? "task passed" : "task failed");
+    const heading = element("p.heading", element("b", `Run ${run.ending.replace("_", " ")}`), result);
     const node = element("div.event.ending", heading, this.fields(run.said, faulted));
     node.dataset.side = SIDES[Number(faulted)];
     return node;
+  }
+
+  baselineAlone() {
+    const { pairs, endings } = this.detail;
+    return element("div.trace.alone", pairs.map(([left]) => this.event(left, false)), this.ending(endings[0], false));
   }
 
   /** Stretches in which the two runs agree are folded away. */
