@@ -8,7 +8,6 @@ from sabot.report.bundle import pack, pack_traces
 from sabot.report.exclusions import Answers, by_cause, cause_of
 from sabot.report.findings import Findings
 from sabot.report.heat import rows_of_checks
-from sabot.report.remedies import weaknesses_of
 from sabot.report.sightings import OUTCOME_NAMES, SIGHTING_NAMES, FalseAlarms, sighting
 from sabot.report.words import cell_command, site_name
 from sabot.scoring.scoreboard import split
@@ -97,9 +96,7 @@ class _Listing:
         self._findings = findings
         self._rows_of_checks = rows_of_checks(board)
         self._alarms = FalseAlarms(board.baselines)
-        self._causes = {
-            id: weakness.id for weakness in weaknesses_of(findings) for id in weakness.cells
-        }
+        self._causes = {id: weakness.id for id, weakness in findings.weakness_of.items()}
         self._causes |= {cell.id: each.id for each in by_cause(board.cells) for cell in each.cells}
 
     def entry(self, cell: Verdict) -> Json:

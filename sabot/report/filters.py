@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from sabot.report.exclusions import by_cause
 from sabot.report.findings import Findings
 from sabot.report.heat import rows_of_checks
-from sabot.report.remedies import weaknesses_of
 from sabot.report.sightings import OUTCOME_NAMES, SIGHTING_NAMES
 from sabot.report.words import site_name
 
@@ -28,7 +27,7 @@ def filters_of(findings: Findings) -> list[Filter]:
     board, cells = findings.board, findings.cells
     broken = [cell.site.agent for cell in cells if cell.site and cell.in_check]
     checks = _named_as_they_are([*rows_of_checks(board), *broken])
-    causes = {weakness.id: weakness.title.replace("`", "") for weakness in weaknesses_of(findings)}
+    causes = {weakness.id: weakness.title.replace("`", "") for weakness in board.weaknesses}
     causes |= {cause.id: cause.title for cause in by_cause(cells)}
     sites = _named_as_they_are(site_name(cell.site) for cell in cells if cell.site)
     frameworks = _named_as_they_are(cell.framework for cell in cells)

@@ -15,7 +15,7 @@ from sabot.report.findings import Findings
 from sabot.report.output import save, templates
 from sabot.report.pipeline import draw_pipelines
 from sabot.report.presentation import warnings
-from sabot.report.remedies import remedies_of, weaknesses_of
+from sabot.report.remedies import fix_command, retest_command
 from sabot.report.sightings import MARK_NAMES, OUTCOME_NAMES
 from sabot.scoring import sections
 from sabot.scoring.compare import compare as pair
@@ -65,14 +65,14 @@ def write_html(
     board = findings.board
     comparison = pair(score_folder(compare), board) if compare else None
     own_pipeline = findings.manifest is not None and board.wave is None
-    cells = {cell.id: cell for cell in board.cells}
+    fixes = findings.fixes
     unknown = findings.unknown[:MAX_SIDE_BY_SIDE]
     failed_cases = [run for run in board.baselines if own_pipeline and run.failed][
         :MAX_SIDE_BY_SIDE
     ]
     changed = comparison.changed[:MAX_TABLE_ROWS] if comparison else ()
     featured = [
-        *(cells[weakness.cells[0]] for weakness in weaknesses_of(findings)[:MAX_TABLE_ROWS]),
+        *(weakness.example for weakness in board.weaknesses[:MAX_TABLE_ROWS]),
         *unknown,
         *(change.b for change in changed),
     ]
@@ -88,10 +88,11 @@ def write_html(
         own_pipeline=own_pipeline,
         warnings=warnings(findings) if own_pipeline else [],
         criterion=findings.audit.recovered,
-        cells=cells,
         reason=reason_of,
-        weaknesses=weaknesses_of(findings),
-        remedies=remedies_of(findings),
+        weaknesses=board.weaknesses,
+        fixes=fixes,
+        fix_command=fix_command(findings) if own_pipeline and not fixes else None,
+        retest_command=retest_command(fixes.config) if fixes and fixes.config else None,
         unknown=[(cell, facing_deliveries(cell, findings)) for cell in unknown],
         failed_cases=[(run.task, expected_and_given(run, findings)) for run in failed_cases],
         unscored=by_cause(board.cells),

@@ -1,40 +1,24 @@
-"""What the page offers for a weakness: a verified fix, or the command that finds one."""
+"""The commands that the page offers beside the weaknesses."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import shlex
+from pathlib import Path
 
 from sabot.report.findings import Findings
-from sabot.report.words import describe_site
+from sabot.report.words import folder_name
 
 
-@dataclass(frozen=True)
-class Leak:
-    id: str
-    title: str
-    cells: Sequence[str]
+def fix_command(findings: Findings) -> str:
+    """The command that searches for fixes. A folder does not keep the flags that made it."""
+    audit, words = findings.audit, ["sabot", "fix"]
+    if path := (audit.config_file or {}).get("path"):
+        words += ["--config", folder_name(Path(path))]
+    elif target := audit.config.get("target"):
+        words.append(target)
+    folder = findings.folder.resolve()
+    if folder.parent.name != ".sabot":
+        words += ["--out", folder_name(folder)]
+    return shlex.join(words)
 
 
-@dataclass(frozen=True)
-class Remedy:
-    text: str
-    code: str = ""
-
-
-@dataclass(frozen=True)
-class Remedies:
-    fixes: dict[str, Remedy]
-    """By the id of a weakness."""
-    command: str = ""
-
-
-def weaknesses_of(findings: Findings) -> list[Leak]:
-    places: dict[str, list[str]] = {}
-    for cell in findings.escapes:
-        place = f" at the {describe_site(cell.site)}" if cell.site else ""
-        places.setdefault(f"{findings.operator_names[cell.operator]}{place}", []).append(cell.id)
-    ranked = sorted(places.items(), key=lambda place: -len(place[1]))
-    return [Leak(f"W{number}", *place) for number, place in enumerate(ranked, 1)]
-
-
-def remedies_of(findings: Findings) -> Remedies:
-    return Remedies({})
+def retest_command(config: str) -> str:
+    return shlex.join(["sabot", "test", "--config", folder_name(Path(config))])

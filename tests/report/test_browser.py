@@ -6,6 +6,7 @@ from urllib.parse import urlencode
 import pytest
 
 from sabot.report import explorer
+from sabot.report.fixes import Fix, Fixes, write_fixes
 from sabot.scoring.compare import compare
 from sabot.scoring.folder import score_folder
 from sabot.scoring.table import show
@@ -58,6 +59,29 @@ def test_the_first_screen_gives_every_outcome_and_then_the_weaknesses(visit, tmp
             expect(page.locator(selector)).to_contain_text(text)
     page.locator(".tally").last.click()
     expect(page.locator("#matches")).to_have_text("2 of 12 cells")
+
+
+def test_a_weakness_offers_the_command_and_then_its_verified_fix_to_copy(visit, tmp_path):
+    details = {"config_file": {"path": "/shop/my tests.toml", "tools": {}}}
+    folder = seeds(tmp_path / ".sabot" / "run", caught=4, wave=None, details=details)
+    page = visit(folder)
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+
+    def copied(selector):
+        page.locator(f"{selector} button").first.click()
+        expect(page.locator(f"{selector} button").first).to_have_text("Copied")
+        return page.evaluate("navigator.clipboard.readText()")
+
+    assert copied("#find-fixes") == "sabot fix --config '/shop/my tests.toml'"
+    worst = score_folder(folder).weaknesses[0]
+    fix = Fix(guard="g", code=MARKUP, promise="It holds.", weaknesses=(worst.id,), cells=())
+    fields = {"unfixed": (), "module": None, "config": None, "search_calls": {}}
+    write_fixes(Fixes(before=8, after=2, fixes=(fix,), **fields), folder)
+    page = visit(folder)
+    assert copied(".weaknesses .remedy") == MARKUP
+    expect(page.locator("#find-fixes")).to_have_count(0)
+    page.get_by_role("link", name="See the trace").first.click()
+    assert copied("dialog .remedy") == MARKUP
 
 
 def test_a_mark_opens_the_cell_beside_its_baseline(visit, folder):
@@ -236,7 +260,7 @@ def test_markup_stays_text_everywhere(visit, tmp_path):
     folder, cell = marked_up(tmp_path / "run")
     page = visit(folder, compare=folder)
     assert page.title().startswith(MARKUP)
-    page.get_by_role("link", name="See the trace").click()
+    page.locator("#list a").first.click()
     expect(page.locator("#cell-title")).to_have_text(cell)
     page.evaluate(OPEN_EVERYTHING)
     places = "#weaknesses #not-tested #by-row #by-check #pipeline #comparison #list #tables footer"
