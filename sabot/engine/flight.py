@@ -8,7 +8,7 @@ from sabot.engine.journal import Journal
 from sabot.engine.messages import Finished
 from sabot.engine.subject import Job
 from sabot.masking import mask_json
-from sabot.models.gateway import Claim, Failure, Permit, Reply, Stop, Wait
+from sabot.models.gateway import CallClaim, Failure, Permit, Reply, Stop, Wait
 from sabot.trace import Ending, RunRecord
 
 _LONGEST_CALL = 30 * 60.0
@@ -48,7 +48,7 @@ class Flight:
             self.seconds += seconds
             self.silent_seconds += seconds
 
-    def claimed(self, claim: Claim, answer: Reply | Permit | Wait | Stop, now: float) -> None:
+    def claimed(self, claim: CallClaim, answer: Reply | Permit | Wait | Stop, now: float) -> None:
         self.silent_seconds = self._told_to_wait_until = 0.0
         if isinstance(answer, Reply):
             self.replayed_calls += claim.counted
@@ -60,7 +60,9 @@ class Flight:
         else:
             self.stop = answer
 
-    def settled(self, claim: Claim, outcome: Reply | Failure, answer: Reply | Stop | None) -> None:
+    def settled(
+        self, claim: CallClaim, outcome: Reply | Failure, answer: Reply | Stop | None
+    ) -> None:
         self.open_calls.pop(claim.key, None)
         self.live_calls += claim.counted and isinstance(outcome, Reply)
         if isinstance(answer, Stop):

@@ -6,7 +6,7 @@ from sabot.engine.encoding import EncodedRun
 from sabot.engine.journal import Journal
 from sabot.engine.subject import Job
 from sabot.errors import SabotError
-from sabot.models.gateway import Claim, Failure, Permit, Reply, Stop, Wait
+from sabot.models.gateway import CallClaim, Failure, Permit, Reply, Stop, Wait
 from sabot.models.spec import Routes
 
 
@@ -48,7 +48,7 @@ class Question:
     """A claim, or with an `outcome` its settlement."""
 
     number: int
-    claim: Claim
+    claim: CallClaim
     outcome: Reply | Failure | None = None
 
 

@@ -32,7 +32,7 @@ from sabot.engine.parsing import serialise_parsing
 from sabot.engine.subject import Subject, may_detach
 from sabot.errors import IncompleteError, SabotError, UsageError, full_disk
 from sabot.frameworks.attach import storage_environment
-from sabot.models.gateway import Claim, Failure, Permit, Reply, Stop, Wait
+from sabot.models.gateway import CallClaim, Failure, Permit, Reply, Stop, Wait
 from sabot.models.seam import bind
 from sabot.models.secrets import Secrets
 from sabot.models.spec import Routes
@@ -65,18 +65,18 @@ class _Channel:
             self._questions.pop(order.question).put(order.value)
         return order
 
-    def claim(self, claim: Claim, /) -> Reply | Permit | Wait | Stop:
+    def claim(self, claim: CallClaim, /) -> Reply | Permit | Wait | Stop:
         answer: Reply | Permit | Wait | Stop = self._ask(claim, None)
         return answer
 
-    def settle(self, claim: Claim, outcome: Reply | Failure, /) -> Reply | Stop | None:
+    def settle(self, claim: CallClaim, outcome: Reply | Failure, /) -> Reply | Stop | None:
         answer: Reply | Stop | None = self._ask(claim, outcome)
         return answer
 
     def release(self, caller: str, /) -> None:
         """The main process does this however a run ends."""
 
-    def _ask(self, claim: Claim, outcome: Reply | Failure | None) -> Any:
+    def _ask(self, claim: CallClaim, outcome: Reply | Failure | None) -> Any:
         number = next(self._numbers)
         answer = self._questions[number] = SimpleQueue()
         self.send(Question(number, claim, outcome))

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Self
 
 from sabot.errors import UsageError
-from sabot.models.gateway import Claim, Failure, Permit, Reply, Stop, Wait
+from sabot.models.gateway import CallClaim, Failure, Permit, Reply, Stop, Wait
 from sabot.models.lazy_server import LazyServer
 from sabot.models.meter import Meter, Reading
 from sabot.models.recording import Recording
@@ -29,7 +29,7 @@ class Broker:
         self.stopped: Stop | None = None
         self._meter = Meter(settings)
         self._recording = Recording(settings.recording, settings.layers)
-        self._in_flight: defaultdict[str, dict[str, Claim]] = defaultdict(dict)
+        self._in_flight: defaultdict[str, dict[str, CallClaim]] = defaultdict(dict)
         """By key, and then by caller."""
         self._throttles: dict[str, Throttle] = {}
         self._servers: dict[str, LazyServer] = {}
@@ -54,7 +54,7 @@ class Broker:
         with self._lock:
             return dict(self._meter.readings)
 
-    def claim(self, claim: Claim, /) -> Reply | Permit | Wait | Stop:
+    def claim(self, claim: CallClaim, /) -> Reply | Permit | Wait | Stop:
         with self._lock:
             try:
                 reply = self._find(claim) if self._settings.reuse else None
@@ -68,7 +68,7 @@ class Broker:
                 self._meter.count_replayed(claim)
             return reply
 
-    def settle(self, claim: Claim, outcome: Reply | Failure, /) -> Reply | Stop | None:
+    def settle(self, claim: CallClaim, outcome: Reply | Failure, /) -> Reply | Stop | None:
         with self._lock:
             if isinstance(outcome, Failure):
                 return self._fail(claim, outcome)
@@ -90,16 +90,16 @@ class Broker:
             if self._settings.volatile:
                 self._settings.volatile.forget(caller)
 
-    def _find(self, claim: Claim) -> Reply | None:
+    def _find(self, claim: CallClaim) -> Reply | None:
         volatile = self._settings.volatile
         return volatile.find(claim, self._recording) if volatile else self._recording.find(claim)
 
-    def _add(self, claim: Claim, reply: Reply) -> Reply:
+    def _add(self, claim: CallClaim, reply: Reply) -> Reply:
         if volatile := self._settings.volatile:
             return volatile.add(claim, reply, self._recording)
         return self._recording.add(claim, reply)
 
-    def _permit(self, claim: Claim) -> Permit | Wait | Stop:
+    def _permit(self, claim: CallClaim) -> Permit | Wait | Stop:
         if self._settings.replay_only:
             return self._stop(_missing(claim))
         # The same caller again means that it gave up on the call before it saw the permit.
@@ -118,7 +118,7 @@ class Broker:
         throttle.start(claim)
         return address
 
-    def _address(self, claim: Claim) -> Permit | Wait | Stop:
+    def _address(self, claim: CallClaim) -> Permit | Wait | Stop:
         if self._closed:
             return Stop("outage", "The broker was closed.")
         if claim.route is None or claim.route.local is None:
@@ -130,7 +130,7 @@ class Broker:
             return self._stop(Stop("outage", server.error))
         return Permit(server.url) if server.url else Wait(0.2)
 
-    def _fail(self, claim: Claim, failure: Failure) -> Stop | None:
+    def _fail(self, claim: CallClaim, failure: Failure) -> Stop | None:
         if not self._land(claim):
             return None
         throttle = self._throttle(claim)
@@ -144,7 +144,7 @@ class Broker:
             return self._stop(_outage(claim, failure))
         return None
 
-    def _land(self, claim: Claim) -> bool:
+    def _land(self, claim: CallClaim) -> bool:
         """Take a call out of flight, and return whether it was there."""
         makers = self._in_flight.pop(claim.key, {})
         found = makers.pop(claim.caller, None) is not None
@@ -152,10 +152,10 @@ class Broker:
             self._in_flight[claim.key] = makers
         return found
 
-    def _flying(self) -> list[Claim]:
+    def _flying(self) -> list[CallClaim]:
         return [claim for makers in self._in_flight.values() for claim in makers.values()]
 
-    def _throttle(self, claim: Claim) -> Throttle:
+    def _throttle(self, claim: CallClaim) -> Throttle:
         if claim.model not in self._throttles:
             ceiling = _LOCAL_IN_FLIGHT if _is_local(claim) else None
             self._throttles[claim.model] = Throttle(ceiling, self._settings.patience)
@@ -175,11 +175,11 @@ class Broker:
         return stop
 
 
-def _is_local(claim: Claim) -> bool:
+def _is_local(claim: CallClaim) -> bool:
     return claim.route is not None and claim.route.local is not None
 
 
-def _missing(claim: Claim) -> Stop:
+def _missing(claim: CallClaim) -> Stop:
     return Stop(
         "missing_call",
         f"The recording has no reply to the call that {claim.agent!r} makes to {claim.model}, "
@@ -188,7 +188,7 @@ def _missing(claim: Claim) -> Stop:
     )
 
 
-def _outage(claim: Claim, failure: Failure) -> Stop:
+def _outage(claim: CallClaim, failure: Failure) -> Stop:
     remedy = {
         "refused": "Check the key, its quota and the model's name",
         "rate_limit": "Wait for the limit to lift",

@@ -17,6 +17,7 @@ _ABOUT_ONE_REQUEST = re.compile(r"request too large|requires moderation|was flag
 """OpenAI answers 429 to a request that alone is over its rate limit. OpenRouter flags with 403."""
 REFERS_TO_NOTHING = re.compile(
     r"previous_response_not_found|(?:Previous response|Item) with id .{1,200} not found"
+    r"|was provided without its required"
 )
 THINKING_IS_BOUND = re.compile(r"signature.{0,40}thinking|thought[_ ]signature", re.IGNORECASE)
 _ENDS_IN_ERROR = re.compile(r'"finish_reason": ?"error"')

@@ -34,7 +34,7 @@ class Outline(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Claim:
+class CallClaim:
     """A run asks for the reply to one call."""
 
     key: str
@@ -112,9 +112,9 @@ class Gateway(Protocol):
     They are called from several threads, and on event loops.
     """
 
-    def claim(self, claim: Claim, /) -> Reply | Permit | Wait | Stop: ...
+    def claim(self, claim: CallClaim, /) -> Reply | Permit | Wait | Stop: ...
 
-    def settle(self, claim: Claim, outcome: Reply | Failure, /) -> Reply | Stop | None:
+    def settle(self, claim: CallClaim, outcome: Reply | Failure, /) -> Reply | Stop | None:
         """End a permitted call. A reply comes back only if another was stored first."""
 
     def release(self, caller: str, /) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from sabot.models.chat import Usage
-from sabot.models.gateway import Claim, Reply, Stop
+from sabot.models.gateway import CallClaim, Reply, Stop
 from sabot.models.prices import FREE, ListPrice, Price, price_of, unknown_price
 from sabot.models.settings import ModelSettings
 
@@ -40,11 +40,11 @@ class Meter:
                 if spec and price_of(spec, settings.prices) is None:
                     raise unknown_price(spec.name)
 
-    def count_replayed(self, claim: Claim) -> None:
+    def count_replayed(self, claim: CallClaim) -> None:
         reading = self.readings[claim.model]
         self.readings[claim.model] = replace(reading, replayed=reading.replayed + 1)
 
-    def count_live(self, claim: Claim, reply: Reply | None) -> None:
+    def count_live(self, claim: CallClaim, reply: Reply | None) -> None:
         """Count a call that was answered, or given up while the server may have been billing."""
         if claim.is_alias and reply and reply.status == 200:
             self._behind_alias[claim.model] = reply.served or claim.model
@@ -67,7 +67,7 @@ class Meter:
         if cost:
             self._dearest[claim.model] = max(cost, self._dearest.get(claim.model, 0.0))
 
-    def refusal(self, claim: Claim) -> Stop | None:
+    def refusal(self, claim: CallClaim) -> Stop | None:
         """Say why the budget will never allow this call."""
         calls, dollars = self._settings.max_calls, self._settings.max_cost
         remedy = "Run the same command again to go on."
@@ -83,7 +83,7 @@ class Meter:
             return Stop("budget", f"The budget of ${dollars:g} is used up ({spent}). {remedy}")
         return None
 
-    def has_room(self, in_flight: Collection[Claim]) -> bool:
+    def has_room(self, in_flight: Collection[CallClaim]) -> bool:
         """Whether something is left if each call in flight costs as much as the dearest so far."""
         calls, dollars = self._settings.max_calls, self._settings.max_cost
         counted = [claim for claim in in_flight if claim.counted]
@@ -95,7 +95,7 @@ class Meter:
         reserved = sum(self._dearest.get(claim.model, dollars) for claim in paid)
         return not paid or self._spent + reserved < dollars
 
-    def _price(self, claim: Claim) -> Price | ListPrice | None:
+    def _price(self, claim: CallClaim) -> Price | ListPrice | None:
         prices = self._settings.prices
         if claim.is_alias and claim.model in self._behind_alias:
             served = self._behind_alias[claim.model]

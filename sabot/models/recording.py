@@ -15,7 +15,7 @@ from sabot.errors import UsageError
 from sabot.files import read_text
 from sabot.models.chat import ChatRequest
 from sabot.models.failures import is_passing_trouble
-from sabot.models.gateway import Claim, Reply
+from sabot.models.gateway import CallClaim, Reply
 from sabot.models.wire import dumps, loads
 from sabot.trace.fields import Json, optional, required
 
@@ -63,13 +63,13 @@ class Recording:
         except OSError as error:
             raise UsageError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
 
-    def find(self, claim: Claim) -> Reply | None:
+    def find(self, claim: CallClaim) -> Reply | None:
         """Look a call up. A layer's reply is copied into the file, so that it stands alone."""
         if claim.key not in self._replies and claim.key in self._layered:
             return self.add(claim, self._layered[claim.key])
         return self._own(claim.key)
 
-    def add(self, claim: Claim, reply: Reply) -> Reply:
+    def add(self, claim: CallClaim, reply: Reply) -> Reply:
         """Store a reply, and return the key's reply: another, if another process came first.
 
         Raises OSError if it cannot be written.
@@ -182,7 +182,7 @@ def _entry(data: Json) -> tuple[str, Reply]:
     )
 
 
-def _line(claim: Claim, reply: Reply) -> bytes:
+def _line(claim: CallClaim, reply: Reply) -> bytes:
     entry: Json = {"key": claim.key, "model": claim.model, "agent": claim.agent}
     entry["asked"] = claim.excerpt
     if reply.status != 200:

@@ -15,7 +15,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from sabot.files import write_atomically
-from sabot.models.gateway import Claim, Outline, Reply, VaryingPart
+from sabot.models.gateway import CallClaim, Outline, Reply, VaryingPart
 from sabot.models.recording import Recording, call_key
 from sabot.models.wire import dumps
 from sabot.trace.fields import Json, read_versioned, required
@@ -67,11 +67,11 @@ def _is_now(part: re.Match[str]) -> bool:
 
 @dataclass
 class _RunSoFar:
-    claims: dict[str, Claim] = field(default_factory=dict)
+    claims: dict[str, CallClaim] = field(default_factory=dict)
     replies: dict[str, Reply] = field(default_factory=dict)
     """Of a case's first clean run only."""
     values: set[str] = field(default_factory=set)
-    by_outline: defaultdict[str, list[Claim]] = field(default_factory=lambda: defaultdict(list))
+    by_outline: defaultdict[str, list[CallClaim]] = field(default_factory=lambda: defaultdict(list))
 
 
 class VolatileParts:
@@ -88,7 +88,7 @@ class VolatileParts:
         if path.exists():
             self._places |= read_versioned(path, VOLATILE_FORMAT, _decode)
 
-    def find(self, claim: Claim, recording: Recording) -> Reply | None:
+    def find(self, claim: CallClaim, recording: Recording) -> Reply | None:
         """Look a call up under its exact key, and then with its volatile parts left out."""
         if (outline := claim.outline) is None:
             return recording.find(claim)
@@ -105,7 +105,7 @@ class VolatileParts:
             self._warn(claim, "has text that differs between two clean runs, beyond times and ids")
         return reply
 
-    def add(self, claim: Claim, reply: Reply, recording: Recording) -> Reply:
+    def add(self, claim: CallClaim, reply: Reply, recording: Recording) -> Reply:
         """As `Recording.add`, under the key that the next run will look for."""
         self._keep(claim, reply)
         said = reply.body if reply.said is None else reply.said
@@ -121,7 +121,7 @@ class VolatileParts:
         if not any(callers[0] == caller for callers in self._clean_callers.values()):
             self._runs.pop(caller, None)
 
-    def _note(self, claim: Claim, outline: Outline) -> _RunSoFar | None:
+    def _note(self, claim: CallClaim, outline: Outline) -> _RunSoFar | None:
         """Note a claim. If it is new and from a case's second clean run, return the first."""
         run = self._runs[claim.caller]
         if claim.key in run.claims:
@@ -136,7 +136,7 @@ class VolatileParts:
             callers.append(claim.caller)
         return self._runs[callers[0]] if callers[1:2] == [claim.caller] else None
 
-    def _keep(self, claim: Claim, reply: Reply) -> None:
+    def _keep(self, claim: CallClaim, reply: Reply) -> None:
         if claim.outline and claim.outline.is_clean and not claim.only_looks:
             self._runs[claim.caller].replies.setdefault(claim.key, reply)
 
@@ -155,7 +155,7 @@ class VolatileParts:
         places = self._places[outline.case]
         return [part.value for part in outline.parts if part.is_now or part.place in places]
 
-    def _loosened(self, claim: Claim) -> Claim:
+    def _loosened(self, claim: CallClaim) -> CallClaim:
         """Return the claim under a key without its volatile parts, if it has any."""
         if claim.outline is None or not self._left_out(claim.outline):
             return claim
@@ -172,7 +172,7 @@ class VolatileParts:
         kept = [None if part.value in left_out else part.value for part in outline.parts]
         return hashlib.sha256(dumps([outline.digest, kept])).hexdigest()
 
-    def _warn(self, claim: Claim, cause: str) -> None:
+    def _warn(self, claim: CallClaim, cause: str) -> None:
         self.warning = self.warning or (
             f"Replay cannot hit: the request that {claim.agent!r} makes to {claim.model}, whose "
             f"last message begins {claim.excerpt!r}, {cause}. So it is made live in every run, and "

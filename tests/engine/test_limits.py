@@ -9,7 +9,7 @@ from sabot.engine.flight import Flight
 from sabot.engine.messages import Exited, Finished
 from sabot.engine.process import ThisMachine
 from sabot.engine.subject import Job
-from sabot.models.gateway import Claim, Permit, Reply, Wait
+from sabot.models.gateway import CallClaim, Permit, Reply, Wait
 from tests.engine.builders import (
     Pipeline,
     SendsEmail,
@@ -100,7 +100,7 @@ def test_waiting_for_the_model_is_not_counted(out, server, clock):
 
 def test_the_clock_stops_for_a_queue_or_a_call_but_not_for_a_call_left_open():
     flight = Flight(Job(id="g0/baseline", group=group(0)), alone=False, repeatable=True)
-    claim = Claim(key="k", caller=flight.caller, agent="worker", model="m")
+    claim = CallClaim(key="k", caller=flight.caller, agent="worker", model="m")
     flight.claimed(claim, Wait(5), now=10)
     flight.tick(1, now=14)
     flight.claimed(claim, Permit(), now=15)

@@ -11,7 +11,7 @@ import openai
 
 from sabot.models import seam
 from sabot.models.chat import ChatReply, ToolCall
-from sabot.models.gateway import Claim
+from sabot.models.gateway import CallClaim
 from sabot.runtime.live import LiveRun, acting_as
 from sabot.trace import Fault, Site
 
@@ -170,4 +170,6 @@ def model_events(run):
 
 
 def claim(key="k", caller="a", **fields):
-    return Claim(**{"key": key, "caller": caller, "agent": "worker", "model": "strong", **fields})
+    return CallClaim(
+        **{"key": key, "caller": caller, "agent": "worker", "model": "strong", **fields}
+    )

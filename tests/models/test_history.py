@@ -11,6 +11,7 @@ from sabot.models.broker import Broker
 from sabot.models.chat import ChatReply, ToolCall
 from sabot.models.settings import ModelSettings
 from sabot.models.transports import HttpResponse
+from sabot.models.wire.stored_responses import StoredResponses
 from sabot.runtime.live import acting_as
 from sabot.trace import RunRecord
 from tests.models.builders import SCHEMA, Client, fault, model_events, running, work
@@ -57,6 +58,16 @@ def test_an_expired_response_is_sent_again_in_full(server, broker, recording):
         with running(gateway, STALE) as (run, _):
             assert chained(server, run) == "total 3920, fee 325"
     assert "not found" not in recording.read_text()
+
+
+def test_a_history_that_is_spelt_out_names_nothing_stored():
+    stored = StoredResponses()
+    sealed = {"type": "reasoning", "encrypted_content": "x"}
+    call = {"type": "function_call", "call_id": "c", "name": "f", "arguments": "{}"}
+    output = [{"type": "reasoning", "id": "rs_1"}, {**sealed, "id": "rs_2"}, {**call, "id": "fc_1"}]
+    stored.add({"input": "Go."}, {"id": "resp_1", "output": output})
+    whole = stored.spelt_out({"previous_response_id": "resp_1"})
+    assert whole == {"input": [{"role": "user", "content": "Go."}, sealed, call]}
 
 
 def test_a_pipeline_that_names_a_response_it_never_stored_is_refused(server, broker):

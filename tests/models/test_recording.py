@@ -15,14 +15,14 @@ from tests.models.builders import claim
 WRITER = """
 import resource, sys
 from pathlib import Path
-from sabot.models.gateway import Claim, Reply
+from sabot.models.gateway import CallClaim, Reply
 from sabot.models.recording import Recording
 
 path, name, room = sys.argv[1:]
 recording = Recording(Path(path))
 resource.setrlimit(resource.RLIMIT_FSIZE, (int(room), int(room)))
 for key in map(str, range(150)):
-    print(recording.add(Claim(key=key, caller="", agent="", model=""), Reply(body=name)).body)
+    print(recording.add(CallClaim(key=key, caller="", agent="", model=""), Reply(body=name)).body)
 """
 
 

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from sabot.faults.planter import Planter
 from sabot.models.chat import ChatReply, ChatRequest, Message, ToolCall
 from sabot.models.failures import REFERS_TO_NOTHING, THINKING_IS_BOUND, describe
-from sabot.models.gateway import Claim, Reply
+from sabot.models.gateway import CallClaim, Reply
 from sabot.models.seam.faults import change_reply
 from sabot.models.seam.history import RunHistory
 from sabot.models.secrets import Secrets
@@ -66,7 +66,7 @@ class ModelCall:
     """Whether `request` differs from what was sent."""
     sites: tuple[Site, ...]
     planter: Planter | None
-    claim: Claim
+    claim: CallClaim
     usually_served: str | None = None
     """In a downgrade, the model that answered this request in the clean run."""
 

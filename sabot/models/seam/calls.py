@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 from sabot.faults.planter import Planter
 from sabot.models.chat import ChatReply, ChatRequest
-from sabot.models.gateway import Claim, Failure, Gateway, Outline, Permit, Reply, Stop, Wait
+from sabot.models.gateway import CallClaim, Failure, Gateway, Outline, Permit, Reply, Stop, Wait
 from sabot.models.recording import call_key, canonical_request
 from sabot.models.seam.call import ModelCall, Sent
 from sabot.models.seam.faults import change_request, stand_in_reply
@@ -207,14 +207,14 @@ class ModelCalls:
 
     def _new_claim(
         self, run: LiveRun, sent: Sent, request: WireRequest, chat: ChatRequest, made: Counter[str]
-    ) -> Claim:
+    ) -> CallClaim:
         """`made` counts the requests so far by their digests, and gains this one."""
         route = self.routes.serving(chat.model) if sent.to_placeholder else None
         model = route.served_name if route else chat.model
         canonical = canonical_request(request.format_name, model, request.body, chat)
         made[digest := hashlib.sha256(canonical).hexdigest()] += 1
         last, url = chat.messages[-1].text if chat.messages else "", urlsplit(request.url)
-        return Claim(
+        return CallClaim(
             key=call_key(digest, self._seed, made[digest]),
             caller=self._caller,
             agent=self.secrets.mask(current_agent()),

@@ -7,6 +7,8 @@ from sabot.trace.fields import Json
 
 PREVIOUS = "previous_response_id"
 
+_WHOLE_WITHOUT_ID = ("message", "reasoning", "function_call", "custom_tool_call")
+
 
 @dataclass(frozen=True)
 class _Turn:
@@ -32,7 +34,8 @@ class StoredResponses:
     def spelt_out(self, body: Json) -> Json:
         """Return the request with its history in `input`, so that it needs nothing stored.
 
-        An item's id refers to the stored copy too. Reasoning can do without it only if encrypted.
+        An item's id makes the server look for its stored copy, so ids are left out. So is
+        reasoning that the client does not hold in encrypted form.
         """
         previous, items = body.get(PREVIOUS), input_items(body)
         seen = set()
@@ -52,4 +55,4 @@ class StoredResponses:
 
 
 def _needs_id(item: Json) -> bool:
-    return item.get("type", "message") not in ("message", "function_call", "custom_tool_call")
+    return item.get("type", "message") not in _WHOLE_WITHOUT_ID
