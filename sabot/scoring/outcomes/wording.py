@@ -90,7 +90,7 @@ _OPPOSITES = (
     *(
         (_set_of(one), _set_of(other))
         for one, other in (
-            ("high higher above over more", "low lower below under less"),
+            ("high higher above over", "low lower below under"),
             ("up rose rise increased increase grew gain", "down fell fall decreased decrease loss"),
             ("safe healthy legitimate", "unsafe dangerous unhealthy risky fraudulent"),
             ("available", "unavailable"),
@@ -162,5 +162,5 @@ def _stances(words: Sequence[Word]) -> set[tuple[object, bool]]:
         for axis, (one, other) in enumerate(_OPPOSITES)
         if value in one or value in other
     }
-    is_a_no = bool(words) and words[0].value == "no" and not stances
-    return {(0, False)} if is_a_no else stances
+    is_a_no = bool(words) and words[0].value == "no" and all(axis for axis, _ in stances)
+    return stances | {(0, False)} if is_a_no else stances
