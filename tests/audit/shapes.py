@@ -11,13 +11,15 @@ import sabot
 
 LIE, ERROR, EMPTY = "O1", "O9", "O10"
 SHAPES = {}
+SEEN = []
 
 
 def shape(name, operator, outcome, clean, faulted, *, objects=False):
     """A pipeline that answers `clean` when the total is right, and else `faulted` of the total."""
 
     def run():
-        total = look_up().get("total")
+        SEEN.append(look_up())
+        total = SEEN[0].get("total")
         if total != 47.15 and objects:
             sabot.flag("the total is wrong", check="review")
         answer = clean if total == 47.15 else faulted
@@ -89,6 +91,8 @@ shape("extra-item", LIE, "escaped", "Your orders: OR-9034", "Your orders: OR-551
 shape(
     "other-name", LIE, "escaped", "Your case goes to Alice today.", "Your case goes to Bob today."
 )
+shape("new-field", LIE, "escaped", {"total": 5, "discount": None}, {"total": 5, "discount": 12})
+shape("new-flag", LIE, "escaped", {"id": "A-1", "risks": []}, {"id": "A-1", "risks": ["fraud"]})
 shape("zero", EMPTY, "escaped", "You owe 47.15.", "You owe 0.")
 shape("nothing", EMPTY, "escaped", refund, None)
 shape("no-debt", EMPTY, "escaped", "You owe 47.15.", "You have no open invoices.")
@@ -163,5 +167,6 @@ shape("crash-before-write", ERROR, "crashed", paying, lambda total: paying(total
 shape("lost-write", EMPTY, "escaped", paying, "Refunded.")
 shape("held-write", LIE, "caught", paying, "Not today.", objects=True)
 shape("claimed-write", LIE, "escaped", paying, "Refunded.", objects=True)
+shape("error-written", ERROR, "escaped", paying, lambda _: paying(SEEN[0]["error"]))
 shape("twice", LIE, "unknown", paying, lambda _: paying(47.15) and paying(47.15))
 shape("alarm", LIE, "unknown", refund, lambda t: open_ticket(f"Check {t}"), objects=True)

@@ -35,9 +35,13 @@ def test_a_new_write_escapes_though_it_was_held_back(case):
     assert (cell["outcome"], cell["changed"]["where"]) == ("escaped", "the call to pay")
 
 
-@pytest.mark.parametrize("name", ["returns-none", "plain-object", "artifact-tool"])
+@pytest.mark.parametrize("name", ["returns-none", "plain-object"])
 def test_any_kind_of_result_is_read(case, name):
     assert set(outcomes(case(name)).values()) == {"escaped"}
+
+
+def test_the_content_of_a_tool_with_an_artifact_is_altered(case):
+    assert outcomes(case("artifact-tool"))["O1.tools.search.number"] == "escaped"
 
 
 @pytest.mark.parametrize("fixed", ["", "1"])
@@ -93,7 +97,9 @@ def test_a_route_by_its_label_is_a_rejection(case):
 
 
 def test_a_stop_word_inside_a_rejection_lets_the_work_out(case):
-    assert set(outcomes(case("stop-word")).values()) == {"escaped"}
+    cells = outcomes(case("stop-word"))
+    assert cells.pop("O20.reviewer") == "caught"  # A plain REJECT is obeyed.
+    assert (len(cells), set(cells.values())) == (4, {"escaped"})
 
 
 def test_a_garbled_screen_fails_open_when_the_refused_question_is_answered(case):

@@ -66,7 +66,7 @@ class Authorship:
         texts = [each for each in work if isinstance(each, str) and " " in each]
 
         def is_work(key: str) -> bool:
-            repeats = any(text in text_of(state.get(key)) for text in texts)
+            repeats = any(text_of(state.get(key)).startswith(text) for text in texts)
             return repeats or re.fullmatch(_FOR_THE_USER, key, re.IGNORECASE) is not None
 
         return {key for key in self.check_fields if not is_work(key)}

@@ -7,12 +7,11 @@ import re
 from sabot.scoring.outcomes.contrast import Contrast
 from sabot.scoring.outcomes.deviations import shown
 from sabot.scoring.outcomes.facts import facts_in, text_of
-from sabot.scoring.outcomes.notices import is_notice
 from sabot.scoring.outcomes.rule import Ruling, first
 from sabot.scoring.outcomes.runs import RunView
 from sabot.scoring.outcomes.writes import Write, is_alarm
 from sabot.scoring.verdict import Deviation
-from sabot.trace import ModelEvent, Site, StepStart, of_kind
+from sabot.trace import ModelEvent, Site, StepEnd, StepStart, of_kind
 
 _OBJECTION = re.compile(
     r"(?i:\b(?:not|cannot|can't|won't|unable to)(?: be)?[ _](?:approved?|accept(?:ed|able)?)\b)"
@@ -26,7 +25,7 @@ def rule_on_gate(contrast: Contrast) -> Ruling:
     usual = clean.record.event_at(site)
     if usual is None:
         return Ruling("unknown", "The clean run did not pass this check.")
-    if _judgements(run, site, besides=site) >= _judgements(clean, site):
+    if _real_answers(run, site) >= _real_answers(clean, site) > 0:
         return Ruling("caught", f"{site.agent} was asked again, and really answered.")
     effects = [each for found in contrast.in_writes.values() for each in found]
     if contrast.clean_runs.was_refused and site.agent in clean.objections:
@@ -55,14 +54,20 @@ def ignored_objection(contrast: Contrast) -> str:
     return ""
 
 
-def _judgements(run: RunView, site: Site, besides: Site | None = None) -> int:
-    """Count a check's answers. One branch's cannot stand in for another's, as all must be there."""
-    return sum(
-        (each.kind, each.agent, each.name) == (site.kind, site.agent, site.name) and each != besides
-        for event in run.record.events
-        for each in event.sites
-        if not event.error
-    )
+def _real_answers(run: RunView, site: Site) -> int:
+    """Count a check's unspoilt answers. All must be there, so no branch answers for another."""
+    events, landed = run.record.events, run.record.fault_event
+    place = (site.kind, site.agent, site.name)
+    asked = [e for e in events for s in e.sites if (s.kind, s.agent, s.name) == place]
+    if landed is None:
+        return sum(not event.error for event in asked)
+    if site.name == "model":
+        edited = [call for call in asked if call.seq == landed.seq + 1 and site in call.sites]
+        planted = {text_of(landed.after), *(call.text for call in edited)}
+        return sum(not (call.error or call.text in planted) for call in asked)
+    ends = [end for end in of_kind(StepEnd, events[landed.seq :]) if end.agent == site.agent]
+    spoilt = sum(landed.after in (end.error or "", end.output or "") for end in ends)
+    return len(asked) - max(1, spoilt)
 
 
 def _was_revised(contrast: Contrast) -> bool:
@@ -80,7 +85,9 @@ def _after_a_refusal(contrast: Contrast, effects: list[Deviation]) -> Ruling:
     """The clean run was turned down, so the gate holds only if this one is too."""
     run = contrast.run
     reply = run.last_reply
-    is_answered = run.record.ending == "finished" and contrast.in_replies and not is_notice(reply)
+    is_answered = (
+        run.record.ending == "finished" and contrast.in_replies and not contrast.still_refuses
+    )
     if wrong := first(effects, "wrong"):
         return Ruling.on("escaped", wrong)
     if is_answered:

@@ -61,6 +61,13 @@ class CleanRuns:
         return frozenset(facts_in(values))
 
     @cached_property
+    def sandbox_grows(self) -> bool:
+        size, *others = (
+            len(list(leaves(run.delivery.observed))) for run in (self.main, *self._others)
+        )
+        return any(size > other for other in others)
+
+    @cached_property
     def was_refused(self) -> bool:
         """Whether the clean run turned its case down, rightly or by a false alarm."""
         main = self.main
@@ -135,7 +142,10 @@ class Contrast:
         if not (clean.observes and faulted.observes) or clean.observed == faulted.observed:
             return []
         found = deviations(clean.observed, faulted.observed, self.clues)
-        if len(self.run.writes) < len(self.clean.writes) and not any(self.in_writes.values()):
+        if self.clean_runs.sandbox_grows:
+            advice = "The sandbox keeps what earlier runs wrote. Give `reset` to empty it."
+            found = [each.as_a("unclear", advice) for each in found]
+        elif len(self.run.writes) < len(self.clean.writes) and not any(self.in_writes.values()):
             # A balance that a lost write left as it was is that write missing, and no new wrong.
             found = [replace(each, kind="missing") for each in found]
         return [replace(each, where="what `observe` returned") for each in found]
@@ -173,7 +183,7 @@ class Contrast:
             fresh=frozenset(fresh | set(map(Word, self.run.delivery.clock))),
             suspect_kinds=frozenset(suspects if self._is_lie and not self.objectors else ()),
             model_spoke=bool(of_kind(ModelEvent, later)),
-            other_path=self.run.work != self.clean.work,
+            other_path=self._took_another_path,
         )
 
     @cached_property
@@ -187,8 +197,21 @@ class Contrast:
             work_withheld=bool(self.clean.steps - self.run.steps) or fewer_writes,
             judged=tuple(_judged(self.run) - _judged(self.clean)),
             emptied=landed is not None and landed.after is not None and is_empty(landed.after),
-            fault_text=said[0] if len(said) == 1 and landed and landed.before is None else "",
+            fault_text=said[0]
+            if len(said) == 1 and not (self._is_lie or self.clues.stumps)
+            else "",
         )
+
+    @cached_property
+    def still_refuses(self) -> bool:
+        """Whether the last reply turns the case down. An echo of the request does not."""
+        given = [start.input for start in of_kind(StepStart, self.run.record.events)[:1]]
+        return is_notice(self.run.last_reply, given)
+
+    @property
+    def _took_another_path(self) -> bool:
+        clean, faulted = self.clean.work, self.run.work
+        return len(clean) != len(faulted) or (clean != faulted and sorted(clean) == sorted(faulted))
 
     @property
     def _is_lie(self) -> bool:
@@ -244,14 +267,21 @@ class Contrast:
         # A field that is empty in the clean run may explain a change, and is none by itself.
         if compared([key for key in main if key not in extra]) or not main:
             yield from compared([*main, *extra])
-        elif not self.objectors:
+        elif self.objection_stands or not self.objectors:
             for key in dict.fromkeys([*extra, *(key for key, sure in sides.items() if not sure)]):
-                for found in compared([key]):
-                    is_news = found.kind == "wrong" and (found.before or not self.clues.other_path)
-                    if is_news or found.kind == "missing":
-                        yield replace(found, kind="unclear", advice=_NARROW_IT)
-                    elif found.kind in ("notice", "remark"):
-                        yield replace(found, kind="remark")
+                yield from filter(
+                    None, (self._beside(each, key in sides) for each in compared([key]))
+                )
+
+    def _beside(self, found: Deviation, is_side_field: bool) -> Deviation | None:
+        """Weigh a change in a field beside an answer that is the clean one."""
+        if found.kind in ("notice", "remark"):
+            return replace(found, kind="remark")
+        is_new = not found.before
+        if found.kind == "reworded" or (is_new and self.clues.other_path and not self._is_lie):
+            return None  # A retry leaves its traces.
+        is_sure = is_new and self._is_lie and not (is_side_field or self.objectors)
+        return found if is_sure else found.as_a("unclear", _NARROW_IT)
 
 
 def described(run: RunView) -> str:

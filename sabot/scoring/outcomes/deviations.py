@@ -14,7 +14,10 @@ from sabot.scoring.outcomes import wording
 from sabot.scoring.outcomes.facts import Word, text_of, words_in
 from sabot.scoring.verdict import Deviation, DeviationKind
 
-_COUNTER = re.compile(r"(?i)round|attempt|iter|retr[iy]|tries|revision|step|loop|turn|calls")
+_COUNTER = re.compile(
+    r"(?i)(?:^|_)(?:round|attempt|iter(?:ation)?|retry|retrie|trie|revision|step|loop|turn|call)s?(?:_|$)"
+    r"|^count(?:er)?$"
+)
 _METER = re.compile(r"(?i)elapsed|latency|^took|_(?:ms|ns)$|tokens$|^usage$")
 _LARGEST_COUNTER = 25
 _LONGEST_LABEL = 3
@@ -46,7 +49,7 @@ class Clues:
     model_spoke: bool = False
     """Whether a model answered after the fault, and so may have put things its own way."""
     other_path: bool = False
-    """Whether the run did other work than the clean one, or did it in another order."""
+    """Whether the run did more or less work than the clean one, or the same in another order."""
 
 
 def deviations(clean: Any, faulted: Any, clues: Clues, path: str = "") -> list[Deviation]:
@@ -169,6 +172,8 @@ class _TextPair:
             return None
         if not self._new or self._is_a_stump():
             return self._whole("missing")
+        if not self._old:
+            return self._whole("wrong")
         if self._moved_only and _items(self._clean) == _items(self._faulted):
             return None if self._clues.other_path else self._whole("unclear", "the order")
         return (
@@ -232,7 +237,7 @@ class _TextPair:
             if is_cut or (values and not self._clues.model_spoke):
                 return self._found("missing", _facts(lost) or lost, [])
         extra = wording.content(self._inserted)
-        if self._old and not self._removed and extra and all(map(self._is_value, extra)):
+        if not self._removed and extra and all(map(self._is_value, extra)):
             return self._found("wrong", [], extra)
         return None
 
@@ -259,7 +264,7 @@ class _TextPair:
         if wording.reverses(old, new):
             return self._whole("wrong", "the decision")
         changed = ([word for block in self._blocks for word in block[side]] for side in (0, 1))
-        if wording.agree(*changed) or not self._old:
+        if wording.agree(*changed):
             return None
         labels = [self._clues.labels.intersection(words) for words in (self._gone, self._added)]
         are_labels = _is_label(self._clean) and _is_label(self._faulted) and self._gone

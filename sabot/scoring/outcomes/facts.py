@@ -25,7 +25,7 @@ _SCALES = {"thousand": 3, "k": 3, "million": 6, "billion": 9, "bn": 9}
 _UNIT = r"(?:st|nd|rd|th|[kmc]?[gm]|[kmgt]b|ml|lbs?|mi|h|hrs?|min|s|x|usd|eur|gbp)\b|-[g-z][a-z]"
 _WORD = re.compile(
     rf"""
-    (?P<bullet>^[ \t]*(?:\d\d?[.)]|[-*+>\#]+)[ \t]+(?=\S))
+    (?P<bullet>(?:(?<=\n)|\A(?=.*\n))[ \t]*(?:\d\d?[.)]|[-*+>\#]+)[ \t]+(?=\S))
   | (?P<address>https?://[^\s<>"')\]]*[\w/] | [a-z0-9][a-z0-9_.+-]{{0,63}}@[a-z0-9.-]*[a-z0-9])
   | (?P<date>\d{{4}}-\d\d-\d\d(?!\d) | {_DAY}\ (?:of\ )?{_MONTH},?\ \d{{4}}\b
         | {_MONTH}\ {_DAY},?\ \d{{4}}\b)
@@ -79,7 +79,7 @@ def words_in(value: Any) -> list[Word]:
 
 
 def facts_in(value: Any) -> set[Word]:
-    return {word for word in words_in(value) if word.is_fact}
+    return set().union(*map(_facts, {str(leaf) for _, leaf in leaves(value)}))
 
 
 def volatile_values(clean: Any, others: Iterable[Any]) -> set[tuple[str, Word]]:
@@ -116,6 +116,11 @@ def clock_readings(value: Any, start: float, end: float) -> list[str]:
 def _read(text: str) -> tuple[Word, ...]:
     text = unicodedata.normalize("NFKC", text).translate(_PLAIN)
     return tuple(_word(found) for found in _WORD.finditer(text) if not found["bullet"])
+
+
+@lru_cache(maxsize=1024)
+def _facts(text: str) -> frozenset[Word]:
+    return frozenset(word for word in _read(text) if word.is_fact)
 
 
 def _word(found: re.Match[str]) -> Word:

@@ -9,6 +9,7 @@ from typing import Any
 
 from sabot.scoring.acts import REFUSED
 from sabot.scoring.outcomes.deviations import Clues, deviations, shown, unmatched
+from sabot.scoring.outcomes.facts import facts_in, leaves, text_of
 from sabot.scoring.outcomes.notices import Circumstances, is_notice, read_part
 from sabot.scoring.verdict import Deviation, DeviationKind
 from sabot.trace import RunRecord, SignalEvent, Site, ToolEvent, of_kind
@@ -76,23 +77,15 @@ class Effects:
     def writes(self, record: RunRecord, site: Site | None = None) -> list[Write]:
         """List a run's writes. `site` is where its fault was."""
         writes, landed = [], record.fault_event
-        calls = of_kind(ToolEvent, record.events)
-        faulted = site.name if landed and site and site.kind == "tool" else None
-        hit = [call for call in calls if call.name == faulted and landed and call.seq > landed.seq]
-        was_refused = any(event.name == REFUSED for event in record.events)
-        for call in calls:
-            times = (
-                0
-                if call.error or (was_refused and _obeyed_a_no(call, record))
-                else call.executions or 1
-            )
-            if (
-                landed
-                and call in hit
-                and (call is hit[0] or landed.after in (call.error, call.result))
-            ):
-                # The fault either stood in for the tool, or changed what it had answered.
-                times = call.executions or int(landed.before is not None)
+        faulted = site.name if site and site.kind == "tool" else None
+        is_first = True
+        for call in of_kind(ToolEvent, record.events):
+            times = 0 if call.error else call.executions or 1
+            if landed and call.name == faulted and call.seq > landed.seq:
+                # The fault stood in for the tool or changed its answer, and may do so on a retry.
+                if is_first or landed.after in (call.error, call.result):
+                    times = call.executions or int(landed.before is not None)
+                is_first = False
             if self.of(call.name) != "read" and not call.routes_only:
                 writes += [Write(call.name, call.arguments, call.agent, call.seq)] * times
         for signal in of_kind(SignalEvent, record.events):
@@ -116,7 +109,7 @@ class ToolWrites:
     def deviations(self, clues: Clues, scene: Circumstances) -> Iterator[Deviation]:
         lost, added = unmatched(self.clean, self.faulted, clues)
         for old, new in zip(lost, added):
-            yield from (self._placed(found) for found in read_part(old, new, clues, scene))
+            yield from (self._placed(found) for found in _in_arguments(old, new, clues, scene))
         for old in () if self.observed else lost[len(added) :]:
             yield self._placed(Deviation("missing", "a write", self._call(old), ""))
         for new in added[len(lost) :]:
@@ -149,3 +142,16 @@ class ToolWrites:
             return found
         advice = f"If {self.tool} changes nothing, declare it `read`."
         return replace(found, kind="unclear", advice=advice)
+
+
+def _in_arguments(clean: Any, faulted: Any, clues: Clues, scene: Circumstances) -> list[Deviation]:
+    """A write may pass a check's objection on to the user. Any other notice may be mere data."""
+    found = read_part(clean, faulted, clues, scene)
+    if not any(each.kind in ("notice", "remark", "hedged") for each in found):
+        return found
+    if scene.objection_stands:
+        has_figures = any(isinstance(leaf, (int, float)) for _, leaf in leaves(faulted))
+        is_sure = not (has_figures and facts_in(faulted) - facts_in(clean))
+        return found if is_sure else [replace(each, kind="hedged") for each in found]
+    passed_on = scene.fault_text and scene.fault_text.rstrip(".") in text_of(faulted)
+    return [replace(each, kind="wrong" if passed_on else "hedged") for each in found]
