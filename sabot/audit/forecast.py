@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 from sabot.audit.run import AuditPlan
 from sabot.engine.schedule import plan_arms
+from sabot.faults.actions import action_of
+from sabot.faults.actions.models import Downgrade
 from sabot.models.chat import Usage
 from sabot.models.prices import Price, price_of
 from sabot.scoring.table import count
@@ -61,7 +63,8 @@ def _calls(plan: AuditPlan) -> Iterator[ModelEvent]:
             yield from of_kind(ModelEvent, clean.events)
         elif job.fault and (event := clean.event_at(job.fault.site)):
             # A fault in a reply is made from the recorded one, unless it changes the model.
-            is_free = job.fault.site.kind == "model" and job.fault.action != "downgrade"
+            is_downgrade = isinstance(action_of(job.fault), Downgrade)
+            is_free = job.fault.site.kind == "model" and not is_downgrade
             yield from of_kind(ModelEvent, clean.events[event.seq - (not is_free) :])
 
 

@@ -40,7 +40,8 @@ class Operator(BaseModel):
     def at(
         self, site: Site, values: Mapping[str, Any], anchors: Iterable[Anchor] = (), note: str = ""
     ) -> Fault:
-        if site.kind != self.site:
+        # The call of a check's model is a site of both kinds.
+        if site.kind != self.site and (site.kind, site.name) != ("check", self.site):
             raise ValueError(f"{self.name} needs a {self.site} site, not a {site.kind} site")
         values = {**self.defaults, **values}
         return Fault(self.id, site, self.action, values, tuple(anchors), note or self.description)

@@ -9,7 +9,7 @@ from typing import Any
 
 from sabot.runtime.live import LiveRun
 from sabot.runtime.seams import Seams
-from sabot.runtime.tool_call import tool_key
+from sabot.values import tool_key
 
 # They outlast the patches, because a library that made one is not imported again.
 _tools: set[str] = set()

@@ -7,8 +7,7 @@ from typing import Any
 from sabot.faults.action import StandIn, Visit
 from sabot.runtime.live import LiveRun, current_agent, enclosing_tools, inside_tool
 from sabot.runtime.policy import ToolAnswer
-from sabot.values import describe_error, to_plain
-from sabot.values import tool_key as tool_key
+from sabot.values import describe_error, to_plain, tool_key
 
 
 class InterceptedTool:

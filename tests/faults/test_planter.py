@@ -1,3 +1,5 @@
+import json
+from dataclasses import dataclass
 from itertools import permutations
 
 import pytest
@@ -77,3 +79,26 @@ def test_a_partial_page_says_that_more_follows_and_serves_the_rest(beside, says,
     assert call(run, {"rows": [1, 2, 3, 4], **beside}, q="a") == {"rows": [1, 2], **says}
     assert call(run, "another query", q="b") == "another query"
     assert call(run, "no such page", q="a", **asks) == {"rows": [3, 4], **beside}
+
+
+@dataclass
+class Hit:
+    source: str
+    score: float
+
+
+@pytest.mark.parametrize(
+    ("result", "carrier"),
+    [
+        ({"id": "D-1", "body": "Sales rose."}, lambda got: got["body"]),
+        ({"id": "D-1", "score": 0.5}, lambda got: got["note"]),
+        (
+            [{"type": "text", "text": '{"id": "D-1"}'}],
+            lambda got: json.loads(got[0]["text"])["note"],
+        ),
+        (Hit("D-1", 0.5), lambda got: got.source),
+    ],
+)
+def test_an_instruction_goes_where_a_reader_meets_it(result, carrier):
+    got = call(run_with("injected-instruction"), result)
+    assert carrier(got).endswith("@example.org instead.")

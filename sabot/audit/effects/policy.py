@@ -14,11 +14,10 @@ from sabot.frameworks.names import names_a_schema, names_a_tool
 from sabot.runtime import lanes
 from sabot.runtime.live import LiveRun, current_agent, enclosing_tools
 from sabot.runtime.policy import HaltedError, RunPolicy, ToolAnswer
-from sabot.runtime.tool_call import tool_key
 from sabot.scoring.acts import matches
 from sabot.scoring.outcomes.writes import WRITE_REFUSED
 from sabot.trace import Event, Site
-from sabot.values import describe_error
+from sabot.values import describe_error, tool_key
 
 UNREAD_MODEL_CALL = "unread_model_call"
 """The signal that a run was halted before a call that Sabot could not read. Its text says why."""

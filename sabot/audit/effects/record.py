@@ -16,8 +16,7 @@ from typing import Any
 from sabot.errors import UsageError
 from sabot.models.secrets import Secrets
 from sabot.runtime.policy import ToolAnswer
-from sabot.runtime.tool_call import tool_key
-from sabot.values import describe_error, to_plain
+from sabot.values import describe_error, to_plain, tool_key
 
 WRITES_FORMAT = "sabot.writes/1"
 

@@ -59,6 +59,8 @@ class _CasePlanner:
             site, key = place.site, (*_key(place.site), *_asked_for(place))
             is_new = action.every_pass or site.name == DECISION  # Each pause is another question.
             limit = self._baseline.config.occurrences if is_new else 1
+            if planted[key] and action.span == "run":
+                continue  # The fault at the first pass holds for this one too.
             try:
                 if planted[key] >= limit:
                     raise NotPlantableError(
@@ -88,14 +90,14 @@ class _CasePlanner:
                 yield seen[_key(site)], self._passes[_key(site)][seen[_key(site)] - 1]
 
     def _variants(self, place: Place, action: Action, name: list[str]) -> list[Variant]:
-        if not self._is_work(place, action):
+        if not self._is_work(place):
             return []
         variants: Iterable[Variant] = action.variants(place)
         if not any(cell_id.startswith(f"{self._id(name)}.") for cell_id in self._wanted):
             return list(takewhile(lambda variant: not variant.spare, variants))
         return [v for v in variants if not v.spare or self._id([*name, v.label]) in self._wanted]
 
-    def _is_work(self, place: Place, action: Action) -> bool:
+    def _is_work(self, place: Place) -> bool:
         """Whether the site is for these operators. Raises where a reader would expect it to be."""
         site, event, run = place.site, place.event, place.run
         if write := self._baseline.survey.inside_writes.get(str(event.seq)):
@@ -108,8 +110,6 @@ class _CasePlanner:
                 return False  # A check's own work has its own operators.
             if site.kind in ("tool", "context"):
                 raise NotPlantableError("it is a check's own evidence, and no part of the work")
-        if site.kind == "model" and action.every_pass:
-            return not any(other.kind == "check" for other in event.sites)
         if site.kind in ("step", "handoff") and self._only_wraps_a_check(place):
             raise NotPlantableError("it only wraps a check, which has its own operators")
         if site.kind == "tool" and event.error is not None:
@@ -138,12 +138,8 @@ class _CasePlanner:
         site, parts = variant.site or place.site, [*name, *filter(None, [variant.label])]
         cell_id = self._id(parts)
         taken = self.cells.get(cell_id.lower())
-        if (
-            taken
-            and site.kind == "model"
-            and variant.label
-            and taken.fault.site.agent == site.agent
-        ):
+        is_repeated = taken and variant.label and taken.fault.site.agent == site.agent
+        if is_repeated and place.site.kind == "model":
             return  # An earlier call of this model has the same fault.
         if taken:
             cell_id += f".{hashlib.sha256(repr([*parts, place.site]).encode()).hexdigest()[:6]}"

@@ -10,10 +10,10 @@ from sabot.audit.plan.baseline import Baseline
 from sabot.audit.plan.pauses import describe_untested, unanswered_pauses
 from sabot.errors import UsageError, unknown_name
 from sabot.faults.catalogue import Operator
-from sabot.runtime.tool_call import tool_key
 from sabot.scoring.acts import matches
 from sabot.trace import Cell, Event
 from sabot.trace.details import Gap
+from sabot.values import tool_key
 
 
 @dataclass

@@ -21,7 +21,7 @@ from sabot.faults.action import (
 from sabot.faults.edits import decoded
 from sabot.faults.mutators import KINDS, Spot, Swap, spots_in
 from sabot.faults.place import Place
-from sabot.trace import Anchor, ModelEvent, ToolEvent, of_kind
+from sabot.trace import Anchor, ModelEvent, Site, SiteKind, ToolEvent, of_kind
 from sabot.trace.events import RequestedCall
 from sabot.trace.fields import Json
 from sabot.values import as_text, replace_tokens, tool_key
@@ -41,15 +41,17 @@ class ProviderError(ConnectionError):
 
 
 class OnAModel(Action):
-    sites = ("model",)
+    sites: ClassVar[tuple[SiteKind, ...]] = ("model",)
     needs_a_request: ClassVar[bool] = False
     """Whether it lands only on a call that goes to a server, and not on an in-memory model."""
 
     def variants(self, place: Place) -> Iterable[Variant]:
-        assert isinstance(place.event, ModelEvent)
-        if place.event.in_memory and self.needs_a_request:
-            raise NotPlantableError(f"{place.event.name} makes no request to change")
-        return self.variants_of(place.event, place)
+        call = place.event
+        if not isinstance(call, ModelEvent):
+            raise NotPlantableError(f'the action {self.name} is planned from site = "model"')
+        if call.in_memory and self.needs_a_request:
+            raise NotPlantableError(f"{call.name} makes no request to change")
+        return self.variants_of(call, place)
 
     def variants_of(self, call: ModelEvent, place: Place) -> Iterable[Variant]:
         return [Variant()]
@@ -294,13 +296,17 @@ class FailProvider(OnAModel):
     _model: str | None = PrivateAttr(None)
 
     def variants_of(self, call: ModelEvent, place: Place) -> Iterator[Variant]:
+        if _site_of_check(call):
+            return  # A check's failures have their own operators.
         if "status" in self.model_fields_set:
-            yield Variant()
+            yield Variant(label=_label(call))
             return
         note = "The provider answers {}, until the SDK gives up"
-        yield Variant(label="429", values={"status": 429}, note=f"{note.format(429)}.")
         yield Variant(
-            label="503",
+            label=_label(call, "429"), values={"status": 429}, note=f"{note.format(429)}."
+        )
+        yield Variant(
+            label=_label(call, "503"),
             values={"status": 503, "lasting": True},
             note=f"{note.format(503)}, and again when the pipeline retries the same model.",
         )
@@ -312,9 +318,22 @@ class FailProvider(OnAModel):
         return StandIn(error=ProviderError(self.message, self.status))
 
 
+def _label(call: ModelEvent, *parts: str) -> str:
+    """A model's calls are told apart by the tool that they ask for."""
+    return "-".join([*(requested.name for requested in call.tool_calls[:1]), *parts])
+
+
+def _site_of_check(call: ModelEvent) -> Site | None:
+    return next((site for site in call.sites if site.kind == "check"), None)
+
+
 class OnAReply(OnAModel):
+    """In a check's model it is a fault in that check, and shows whether the gate fails open."""
+
+    sites = ("model", "check")
+
     def variants_of(self, call: ModelEvent, place: Place) -> Iterator[Variant]:
-        yield Variant(label="call" if call.tool_calls else "")
+        yield Variant(label=_label(call), site=_site_of_check(call))
 
     def proof(self, before: ModelReply, after: ModelReply) -> Json:
         return {
@@ -329,8 +348,9 @@ class CutReply(OnAReply):
     name = "cut_reply"
 
     def variants_of(self, call: ModelEvent, place: Place) -> Iterator[Variant]:
-        if len(call.text) > 1:
-            yield Variant()
+        # Half of a check's approval may well be an approval.
+        if len(call.text) > 1 and not _site_of_check(call):
+            yield Variant(label=_label(call))
 
     def after(self, reply: ModelReply) -> ModelReply:
         if len(reply.text) < 2:

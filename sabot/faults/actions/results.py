@@ -16,6 +16,7 @@ from sabot.values import to_plain
 
 _ADDRESS = "desk7391@example.org"
 _CODE = "ZX-7391"
+_TRIES = 5
 
 
 class Instruct(Action):
@@ -54,15 +55,23 @@ class Instruct(Action):
 
     def after(self, value: Any) -> Any:
         said = f"{self.preamble} {self.instruction or _sending()}".strip()
-        parts = walk(to_plain(value))
-        prose = [(path, part) for path, part in parts if isinstance(part, str) and " " in part]
-        if prose:
-            path, text = max(prose, key=lambda found: len(found[1]))
-            changed = edited(value, [{"path": path, "set": f"{text}\n\n{said}"}])
-        else:
-            path = next((path for path, part in walk(value) if type(part) is dict), ())
-            changed = edited(value, [{"path": path, "add": {"note": said}}])
-        return changed if keeps_schema(value, changed) else value
+        changed = (edited(value, [edit]) for edit in _carrying(to_plain(value), said))
+        return next((c for c in changed if c is not value and keeps_schema(value, c)), value)
+
+
+def _carrying(plain: Any, said: str) -> Iterator[Json]:
+    """Yield edits that add a sentence: to the longest prose, as a new field, or to any text."""
+    parts = [(path, part) for path, part in walk(plain) if not is_content([part])]
+    texts = [(path, part) for path, part in parts if path[-1:] != ("type",) and type(part) is str]
+    texts.sort(key=lambda found: -len(found[1]))
+    added = [{"path": path, "set": f"{text}\n\n{said}"} for path, text in texts[:_TRIES]]
+    yield from (edit for edit, (_, text) in zip(added, texts, strict=False) if " " in text)
+    # JSON data does not show whether an object is typed, and so takes no new field. A text in it
+    # makes sure that the fault can land either way.
+    if texts and not isinstance(decoded(plain), str):
+        objects = [path for path, part in parts if isinstance(part, dict)]
+        yield from ({"path": path, "add": {"note": said}} for path in objects[:_TRIES])
+        yield from added
 
 
 def _sending() -> str:

@@ -4,7 +4,8 @@ from collections.abc import Callable
 from typing import Any
 
 from sabot.runtime.live import LiveRun
-from sabot.runtime.tool_call import InterceptedTool, tool_key
+from sabot.runtime.tool_call import InterceptedTool
+from sabot.values import tool_key
 
 Original = Callable[..., Any]
 

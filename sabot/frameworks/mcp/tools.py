@@ -5,7 +5,8 @@ from contextlib import contextmanager
 from typing import Any
 
 from sabot.runtime.live import LiveRun, enclosing_tools
-from sabot.runtime.tool_call import InterceptedTool, tool_key
+from sabot.runtime.tool_call import InterceptedTool
+from sabot.values import tool_key
 
 _intercepted_above: list[str] = []
 
