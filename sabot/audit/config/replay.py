@@ -9,9 +9,9 @@ from sabot.audit.config.settings import Case, Config, Effect, read_config, valid
 from sabot.errors import UsageError
 from sabot.masking import MASK, mask_json
 from sabot.models.secrets import Secrets, restored
-from sabot.runtime.tool_call import tool_key
 from sabot.trace.details import AuditDetails
 from sabot.trace.fields import Json
+from sabot.values import tool_key
 
 
 def storable(config: Config) -> Json:
