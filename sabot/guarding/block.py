@@ -57,7 +57,16 @@ def _own_run() -> Iterator[LiveRun]:
 
 
 def _proxy(pipeline: Any, sentry: Sentry) -> Any:
-    return (_CallableProxy if callable(pipeline) else _PipelineProxy)(pipeline, sentry)
+    if isinstance(pipeline, type):
+        return _proxy(pipeline(), sentry)
+    if target_for(pipeline, functions=False) or not callable(pipeline):
+        return _PipelineProxy(pipeline, sentry)
+
+    @functools.wraps(pipeline, updated=())
+    def guarded(*args: Any, **kwargs: Any) -> Any:
+        return _turn(sentry, pipeline, *args, **kwargs)
+
+    return guarded
 
 
 class _PipelineProxy(ObjectProxy):  # type: ignore[misc]
@@ -72,11 +81,6 @@ class _PipelineProxy(ObjectProxy):  # type: ignore[misc]
         if name.startswith("_") or not inspect.ismethod(found):
             return found
         return functools.wraps(found)(functools.partial(_turn, self._self_sentry, found))
-
-
-class _CallableProxy(_PipelineProxy):
-    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        return _turn(self._self_sentry, self.__wrapped__, *args, **kwargs)
 
 
 def _turn(sentry: Sentry, start: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:

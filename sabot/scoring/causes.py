@@ -11,7 +11,8 @@ from sabot.scoring.outcomes.facts import Word, facts_in, leaves, words_in
 from sabot.scoring.verdict import Cause, Verdict
 from sabot.trace import RunRecord, StepEnd, ToolEvent, of_kind
 
-_NOUNS = {"number": "a number", "date": "a date", "time": "a time", "id": "an id"}
+_LONGEST_FIELD = 3
+"""In words. A longer value is a text, and one check of that text covers all that it holds."""
 _OF_A_STEP = ("step", "handoff", "context")
 
 
@@ -63,7 +64,7 @@ def _true_values(verdict: Verdict) -> Iterator[Word]:
 
 
 def _origin(value: Word, clean: RunRecord) -> tuple[str, str] | None:
-    """The first tool, or else step, that gave a value, and its field or else its kind."""
+    """The first tool, or else step, that gave a value, and the field that held it."""
     givers = [
         *((call.name, call.result) for call in of_kind(ToolEvent, clean.events)),
         *((end.agent, end.output) for end in of_kind(StepEnd, clean.events)),
@@ -72,8 +73,7 @@ def _origin(value: Word, clean: RunRecord) -> tuple[str, str] | None:
         for key, leaf in leaves(parsed(given)):
             words = words_in(leaf)
             if value in words:
-                is_field = key and len(words) <= 3
-                return giver, f"the {key}" if is_field else _NOUNS.get(value.kind, "a value")
+                return giver, f"the {key}" if key and len(words) <= _LONGEST_FIELD else ""
     return None
 
 

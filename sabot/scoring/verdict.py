@@ -127,7 +127,7 @@ class Cause:
     subject: str
     """The tool, step or check at which it began."""
     value: str = ""
-    """Such as "the account" or "a date"."""
+    """Such as "the account". It is empty for a value that stands in a longer text."""
     write: str = ""
     """The write tool that it reached, if any."""
     checks: tuple[str, ...] = ()

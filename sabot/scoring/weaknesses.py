@@ -90,12 +90,13 @@ def _weakness(cause: Cause, cells: list[Verdict], locations: Mapping[str, str]) 
         return f"`{name}` ({locations[name]})" if name in locations else f"`{name}`"
 
     template, question = _WORDING[cause.kind]
-    flaw = template.format(subject=located(cause.subject), value=cause.value)
+    value = cause.value or "the text"
+    flaw = template.format(subject=located(cause.subject), value=value)
     if cause.checks:
         # Without a field's name, only its source says which value is meant.
-        value = cause.value + ("" if cause.value.startswith("the ") else f" from `{cause.subject}`")
+        meant = cause.value or f"the text from `{cause.subject}`"
         seeing = [check for check in cause.checks if any(check in c.seen_by for c in cells)]
-        verb = f"sees {value} and never checks it" if seeing else f"does not check {value}"
+        verb = f"sees {meant} and never checks it" if seeing else f"does not check {meant}"
         flaw = f"{located((seeing or cause.checks)[0])} {verb}"
     writes = _writes(cells)
     exits = " and ".join(f"`{tool}`" for tool in writes) or "the answer"
@@ -113,7 +114,7 @@ def _weakness(cause: Cause, cells: list[Verdict], locations: Mapping[str, str]) 
         place=f"before {located(writes[0])}"
         if is_before_a_write
         else f"after {located(cause.subject)}",
-        question=question.format(subject=f"`{cause.subject}`", value=cause.value),
+        question=question.format(subject=f"`{cause.subject}`", value=value),
     )
 
 

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations
 
@@ -30,6 +30,8 @@ class Candidate:
     promise: str = field(compare=False)
     """What it makes sure of, as a sentence."""
     guard: guards.Guard = field(compare=False)
+    last_resort: bool = field(default=False, compare=False)
+    """Whether it demands what the cases happened to do, which another request may not need."""
 
     @classmethod
     def of(
@@ -112,7 +114,7 @@ class CleanRehearsals:
 
     def _whole_replies(self) -> Iterator[Candidate]:
         for point in self._points("after_model"):
-            promise = f"The model of {point.name} must have given a whole reply."
+            promise = f"The model call in {point.name} must have given a whole reply."
             yield Candidate.of(point, promise, guards.whole_reply)
 
     def _sourced_arguments(self) -> Iterator[Candidate]:
@@ -148,6 +150,9 @@ class CleanRehearsals:
             for tool in self.parts.tools:
                 promise = f"No call of {tool} may have failed."
                 yield Candidate.of(point, promise, guards.succeeded, tool)
+        for tool in self.writes:
+            promise = f"Success may be reported only after {tool} has succeeded."
+            yield Candidate.of(Point("on_return"), promise, guards.called, tool, if_claimed=True)
 
     def _handoffs(self) -> Iterator[Candidate]:
         for sent in self._points("after_step"):
@@ -168,11 +173,12 @@ class CleanRehearsals:
     def _usual_calls(self) -> Iterator[Candidate]:
         for point in self._points("after_model"):
             for tool in dict.fromkeys(t for work in self._met[point] for t in _offered(work)):
-                promise = f"The model of {point.name} must be offered {tool}."
+                promise = f"The model in {point.name} must be offered {tool}."
                 yield Candidate.of(point, promise, guards.offered, tool)
         for point in (*self._points("after_step"), Point("on_return")):
             for tool in self.parts.tools:
-                yield Candidate.of(point, f"{tool} must have been called.", guards.called, tool)
+                promise = f"{tool} must have been called. Remove this if a request may not need it."
+                yield replace(Candidate.of(point, promise, guards.called, tool), last_resort=True)
 
 
 def _arguments(call: Work) -> Mapping[str, object]:

@@ -60,9 +60,10 @@ def fewest(stops: Mapping[Candidate, set[str]]) -> dict[Candidate, frozenset[str
     left = set[str]().union(*stops.values())
     chosen: list[Candidate] = []
     while left:
-        chosen.append(max(stops, key=lambda candidate: len(stops[candidate] & left)))
+        useful = [candidate for candidate in stops if stops[candidate] & left]
+        chosen.append(max(useful, key=lambda each: (not each.last_resort, len(stops[each] & left))))
         left -= stops[chosen[-1]]
-    for candidate in list(chosen):
+    for candidate in reversed(chosen.copy()):
         others = (stops[other] for other in chosen if other != candidate)
         if stops[candidate] <= set().union(*others):
             chosen.remove(candidate)

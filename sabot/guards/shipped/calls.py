@@ -4,14 +4,21 @@ from typing import Unpack
 
 from sabot.guards.guard import Finding, Guard, GuardOptions
 from sabot.guards.work import Work, as_text, last_attempts
+from sabot.scoring.outcomes.facts import words_in
+from sabot.scoring.outcomes.wording import claims_success
 
 
-def called(tool: str, **options: Unpack[GuardOptions]) -> Guard:
-    """`tool` must have been called, and must have answered."""
+def called(tool: str, *, if_claimed: bool = False, **options: Unpack[GuardOptions]) -> Guard:
+    """`tool` must have been called, and must have answered.
+
+    With `if_claimed`, that holds only if the result reports a success, such as "sent" or "done".
+    """
 
     def examine(work: Work) -> Finding:
         answered = any(use.name == tool and not use.failed for use in work.tools)
-        return Finding(seen=None, problems=[] if answered else [f"No call of {tool} succeeded."])
+        is_due = not if_claimed or claims_success(words_in(work.text))
+        problems = [f"No call of {tool} succeeded."] if is_due and not answered else []
+        return Finding(seen=work.text, problems=problems)
 
     return Guard(**(GuardOptions(name="called") | options), examine=examine)
 
