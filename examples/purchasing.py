@@ -9,7 +9,10 @@ from crewai import LLM, Agent, Crew, Task
 from crewai.tools import tool
 from stand_in import model_settings, said
 
-QUOTES = {"BRG-6204": "Norvik Bearings quotes 1284.50 EUR, for delivery on 2027-03-18."}
+QUOTES = {
+    "BRG-6204": "Norvik Bearings quotes 1284.50 EUR, for delivery on 2027-03-18.",
+    "SEL-3318": "Halden Seals quotes 96.25 EUR, for delivery on 2027-04-02.",
+}
 PRICE, DATE = r"\d[\d,]*\.\d+", r"\d{4}-\d\d-\d\d"
 
 

@@ -6,10 +6,13 @@ A live run and a stored trace go through this same code, so a trace shows what a
 import json
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 from sabot.guarding.posts import Point
 from sabot.guards.work import ModelUse, StepUse, ToolUse, Work, parse_arguments
-from sabot.trace import Event, ModelEvent, StepEnd, StepStart, ToolEvent
+from sabot.runtime.pause import ANSWERS
+from sabot.scoring.acts import PAUSE
+from sabot.trace import Event, ModelEvent, SignalEvent, StepEnd, StepStart, ToolEvent
 
 Occasions = Iterator[tuple[Point, Work]]
 
@@ -52,7 +55,9 @@ class History:
                 # Some frameworks are started by a function of their own, which shows no request.
                 self._requests = self._requests or [event.input]
                 yield self._at(Point("before_step", event.agent), event.input)
-                self._steps[event.agent] = StepUse(failed=True)
+                self._update(event.agent, sent=None, output=None, reply=None, failed=True)
+            case SignalEvent() if event.name in (PAUSE, *ANSWERS.values()):
+                self._update(event.agent, allowed=event.name == ANSWERS[True])
             case StepEnd() if not event.error:
                 yield from self._replies()
                 self._update(event.agent, output=event.output, failed=False)
@@ -83,8 +88,8 @@ class History:
             replace(begun, result=call.error or call.result, failed=bool(call.error))
         )
 
-    def _update(self, step: str, **changes: object) -> None:
-        self._steps[step] = replace(self._steps.get(step, StepUse()), **changes)  # type: ignore[arg-type]
+    def _update(self, step: str, **changes: Any) -> None:
+        self._steps[step] = replace(self._steps.get(step, StepUse()), **changes)
 
     def _at(self, point: Point, result: object) -> tuple[Point, Work]:
         context = (*self._requests, *self._instructions)

@@ -36,6 +36,8 @@ class StepUse:
     failed: bool = False
     reply: ModelUse | None = None
     """The last that its model said in that turn."""
+    allowed: bool | None = None
+    """Whether a person said yes when it last paused to ask. None if it never did."""
 
 
 @dataclass(frozen=True)

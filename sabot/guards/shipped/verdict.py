@@ -62,11 +62,14 @@ def approved_by(
     It is read from the check's model if it has one, so that a lax parser in between cannot turn a
     rejection into an approval. With `says`, an approval is that text and nothing more. With
     `field`, it is that field of the check's own output being true. Otherwise it is read as
-    `verdict_gate` reads it.
+    `verdict_gate` reads it. If the step pauses to ask a person, their answer is the judgement.
     """
 
     def examine(work: Work) -> Finding:
         step = work.steps.get(check)
+        if step and step.allowed is not None:
+            problems = [] if step.allowed else [f"The person whom {check} asked did not say yes."]
+            return Finding(seen=step.allowed, problems=problems)
         if step is None or step.failed or (step.reply and step.reply.flaw):
             return Finding(seen=None, problems=[f"{check} gave no judgement."])
         given = step.reply.text if step.reply and not field else step.output
