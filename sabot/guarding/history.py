@@ -32,6 +32,8 @@ class History:
 
     def asked(self, request: object) -> None:
         self._requests.append(request)
+        # A failure has been judged in its own turn, and must not block all later ones.
+        self._tools = [use for use in self._tools if not use.failed]
 
     def sending(self, step: str, value: object) -> None:
         self._update(step, sent=value)

@@ -56,7 +56,8 @@ def test_a_guard_that_one_clean_case_would_fail_is_not_offered(sabot, project):
     fee = """
         def draft(customer):
             bill = TOOLS["look_up"](customer)
-            return f"Pay {bill['total']} into {bill['account']}." + " Fee: 9.50" * (customer == "Bo")
+            fee = " Fee: 9.50" * (customer == "Bo")
+            return f"Pay {bill['total']} into {bill['account']}.{fee}"
     """
     write("app.py", BILLING, fee)
     write("sabot.toml", BILLING_CONFIG)

@@ -145,8 +145,10 @@ def read_config(path: Path | None, home: Path = Path()) -> Config:
     """Read `path`, or else the config in `home`, which may have none."""
     path, data = _find(path, home)
     folder = (path.parent if path else home).resolve()
-    data = {**data, "root": folder / str(data.get("root", ""))}
-    data |= {key: folder / data[key] for key in PATH_KEYS if isinstance(data.get(key), str)}
+    data = {**data, "root": (folder / str(data.get("root", ""))).resolve()}
+    data |= {
+        key: (folder / data[key]).resolve() for key in PATH_KEYS if isinstance(data.get(key), str)
+    }
     config = validated(data, str(path or "The config"))
     config._file = {"path": str(folder / path.name), "tools": config.tools} if path else None
     return config
