@@ -91,6 +91,7 @@ def write_html(
         reason=reason_of,
         weaknesses=board.weaknesses,
         fixes=fixes,
+        guarded_module=Path(fixes.module).name if fixes and fixes.module else None,
         fix_command=fix_command(findings) if own_pipeline and not fixes else None,
         retest_command=retest_command(fixes.config) if fixes and fixes.config else None,
         unknown=[(cell, facing_deliveries(cell, findings)) for cell in unknown],
