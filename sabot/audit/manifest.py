@@ -11,6 +11,7 @@ from sabot.audit.plan.baseline import Baseline
 from sabot.engine import store
 from sabot.faults.catalogue import Operator
 from sabot.frameworks.registry import leading_framework
+from sabot.models.secrets import Secrets
 from sabot.scoring.acts import matches
 from sabot.trace import ActMapping, Group, Manifest, ModelLabel, RunFolder
 from sabot.trace.details import AuditDetails, Parts
@@ -27,7 +28,7 @@ def group_of(case: str, config: Config, framework: str = "python") -> Group:
 
 def expectation_of(case: Case) -> Json:
     """What a report shows beside the answer of a baseline that failed."""
-    return {} if case.expected is None else {"expected": mask_json(to_plain(case.expected))}
+    return {} if case.expected is None else {"expected": Secrets().mask(to_plain(case.expected))}
 
 
 def first_manifest(config: Config) -> Manifest:
