@@ -102,6 +102,11 @@ class ToolEvent(Event):
         return bool(self.data.get("stubbed"))
 
     @property
+    def hosted(self) -> bool:
+        """Whether the provider runs the tool, so that the call is a whole request to a model."""
+        return bool(self.data.get("hosted"))
+
+    @property
     def routes_only(self) -> bool:
         """Whether it is a framework's own tool, which only passes control to another agent."""
         return bool(self.data.get("routes_only"))

@@ -56,6 +56,14 @@ def test_a_request_that_offers_a_hosted_tool_is_sent_once(sabot, model):
     assert len(model.requests) == 1
 
 
+def test_a_reply_that_stood_in_for_a_changed_request_proves_no_harmlessness(sabot, model):
+    pipeline(*HOSTED)
+    write("judge.py", "def passes(result): return '47.15' in result")
+    write("sabot.toml", 'passes = "judge:passes"')
+    outcomes = [cell["outcome"] for cell in sabot(TEST.replace("O1", "O9")).cells.values()]
+    assert outcomes in (["unknown"], ["escaped"])
+
+
 def test_a_hosted_tool_in_a_stored_prompt_is_held_back_too(sabot, model):
     answer = model._server.answer
 

@@ -269,7 +269,7 @@ def _argument_spots(arguments: Any) -> list[Spot]:
 def _written_calls(call: ModelEvent, place: Place) -> list[RequestedCall]:
     """Find the tool call that a reply asks for in words: it runs next, and the reply names it."""
     own = (e for e in place.run.after(call) if isinstance(e, ModelEvent | ToolEvent))
-    ran = of_kind(ToolEvent, islice(own, 1))
+    ran = (event for event in of_kind(ToolEvent, islice(own, 1)) if not event.hosted)
     named = (event for event in ran if tool_key(event.name) in tool_key(call.text))
     return [RequestedCall(event.name, event.arguments) for event in named]
 

@@ -44,6 +44,14 @@ def rule_on(contrast: Contrast, *, crashed: bool) -> Ruling:
     ruling = _by_delivery(contrast, crashed=crashed)
     if ruling.outcome == "escaped" and (misled := _misled_check(contrast)):
         return Ruling("unknown", misled, ruling.deviation)
+    calls = of_kind(ToolEvent, contrast.run.record.events)
+    unsent = [call.name for call in calls if call.hosted and call.stubbed]
+    if unsent and ruling.outcome == "harmless":
+        return Ruling(
+            "unknown",
+            f"A changed request offered the write tool {unsent[0]}, so it was not sent, and the "
+            f"model's reply is the clean run's. If {unsent[0]} changes nothing, declare it `read`.",
+        )
     return ruling
 
 
