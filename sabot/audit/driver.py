@@ -3,7 +3,7 @@
 import asyncio
 import copy
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Coroutine, Iterator
 from typing import Any
 
 from sabot.audit.config.settings import Case
@@ -14,11 +14,14 @@ from sabot.runtime.live import LiveRun, current_run
 from sabot.runtime.pause import Pause
 from sabot.values import to_plain
 
+Prelude = Callable[[Target], Coroutine[Any, Any, None]]
 
-def run_case(pipeline: Any, case: Case) -> Iterator[Any]:
+
+def run_case(pipeline: Any, case: Case, prelude: Prelude | None = None) -> Iterator[Any]:
     """Run whatever the user pointed at on a case, and yield each turn's whole result.
 
-    If a turn raises, the results of the earlier ones come first.
+    If a turn raises, the results of the earlier ones come first. `prelude` gets the target before
+    the case does, on the same event loop.
     """
     target = target_for(pipeline)
     if target is None:
@@ -31,6 +34,8 @@ def run_case(pipeline: Any, case: Case) -> Iterator[Any]:
     try:
         # With a factory, the loop does not become the thread's own, which blocking code might use.
         with watching_adapters(), asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
+            if prelude:
+                runner.run(prelude(target))
             runner.run(converse(target, case, results.append))
     except (Exception, SystemExit) as error:
         yield from results

@@ -30,6 +30,7 @@ from sabot.audit.plan import discovery
 from sabot.audit.plan.baseline import Baseline
 from sabot.audit.plan.cells import plan_cells
 from sabot.audit.plan.operators import operators_of
+from sabot.audit.plan.state import state_cells
 from sabot.audit.runner import Runner, recording_of
 from sabot.audit.subject import OwnPipeline, write_record_path
 from sabot.engine import store
@@ -82,12 +83,16 @@ class Audit:
         self._options = options
         self._cases = cases_of(config)
         self._operators = operators_of(config)
+        self._carrying_state = [each for each in self._operators if each.site == "state"]
+        """The operators whose cells need a second case."""
         self._writes = config.folder / "writes"
         if options.only is not None:
             wanted = [cell_id.rpartition("/")[0] for cell_id in options.only]
             if unknown := [name for name in wanted if name not in self._cases]:
                 raise unknown_name("case", unknown[0], self._cases)
-            self._cases = {name: case for name, case in self._cases.items() if name in wanted}
+            marks = [f"/{operator.id}." for operator in self._carrying_state]
+            if not any(mark in cell_id for mark in marks for cell_id in options.only):
+                self._cases = {name: case for name, case in self._cases.items() if name in wanted}
 
     def run(self) -> None:
         """Make every run anew, unless the last test is unfinished and nothing has changed."""
@@ -190,7 +195,10 @@ class Audit:
         }
         self._runner.progress.begin("Planning", len(passed))
         for name, baseline in passed.items():
-            groups[name] = replace(groups[name], cells=self._cells(name, baseline, gaps))
+            cells = self._cells(name, baseline, gaps)
+            for operator in self._carrying_state:
+                cells += tuple(state_cells(name, self._cases, passed, operator, gaps))
+            groups[name] = replace(groups[name], cells=cells)
             self._runner.progress.advance()
         planned = {cell.id: cell for group in groups.values() for cell in group.cells}
         if passed:

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,13 +16,15 @@ from sabot.audit.checks import bare, is_reference
 from sabot.audit.config.cases import input_digest
 from sabot.audit.config.settings import Case, Config
 from sabot.audit.delivery import Recorder
-from sabot.audit.driver import run_case
+from sabot.audit.driver import Prelude, run_case
+from sabot.audit.earlier_case import run_earlier_case
 from sabot.audit.effects.policy import CasePolicy, OutsideRuns, unread_refusal
 from sabot.audit.effects.record import WriteRecord
 from sabot.audit.modules import Project
 from sabot.audit.survey import SURVEY
 from sabot.engine import Job, JobResult
-from sabot.errors import UsageError
+from sabot.errors import UsageError, unknown_name
+from sabot.faults.actions.state import CarryOver
 from sabot.frameworks.attach import attached
 from sabot.frameworks.conversation import outside_the_loop
 from sabot.frameworks.python.functions import as_step, as_tool
@@ -88,17 +91,7 @@ class OwnPipeline:
         assert run is not None
         case = self.cases[job.group.id]
         seams = Seams()  # Never closed, for stragglers' sake. The modules are discarded instead.
-        run.policy = policy = CasePolicy(
-            run,
-            self.config,
-            WriteRecord(write_record_path(self.writes, case)),
-            first=self.first,
-            functions=self.functions,
-            on_request=lambda name: bool(self._intercept(seams, as_tool, name, bare_only=True)),
-        )
-        if case.approve is not None:
-            policy.approver = Approver(run, case, self._ask_approver)
-        policy.case = write_record_path(self.writes, case).stem
+        run.policy = policy = self._policy_for(run, case, seams=seams)
         target = self._import()
         self._prepare(policy, seams)
         recorder = Recorder(
@@ -106,7 +99,7 @@ class OwnPipeline:
         )
         self._threads.forget()
         try:
-            turns = run_case(target, case)
+            turns = run_case(target, case, self._earlier_case(run, seams))
             return recorder.record(turns, lambda: self._threads.wait(_SECONDS_FOR_STRAGGLERS))
         finally:
             policy.first = False
@@ -133,6 +126,35 @@ class OwnPipeline:
                     'under [tools], as in "app:send" = "write", and set all_tools_named = true. '
                     "Or give --live-tools, if all are safe to repeat."
                 )
+
+    def _policy_for(self, run: LiveRun, case: Case, *, seams: Seams) -> CasePolicy:
+        policy = CasePolicy(
+            run,
+            self.config,
+            WriteRecord(write_record_path(self.writes, case)),
+            first=self.first,
+            functions=self.functions,
+            on_request=lambda name: bool(self._intercept(seams, as_tool, name, bare_only=True)),
+        )
+        if case.approve is not None:
+            policy.approver = Approver(run, case, self._ask_approver)
+        policy.case = write_record_path(self.writes, case).stem
+        return policy
+
+    def _earlier_case(self, run: LiveRun, seams: Seams) -> Prelude | None:
+        """Return what runs another case first, if the run's fault is the state that it leaves."""
+        action = run.planter and run.planter.action
+        if not isinstance(action, CarryOver):
+            return None
+        if action.case not in self.cases:
+            raise unknown_name("case", action.case, self.cases)
+        return partial(
+            run_earlier_case,
+            run=run,
+            case=self.cases[action.case],
+            stop_after=action.stop_after,
+            policy_for=partial(self._policy_for, seams=seams),
+        )
 
     def _import(self) -> Any:
         config = self.config

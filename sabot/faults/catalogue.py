@@ -40,8 +40,13 @@ class Operator(BaseModel):
     def at(
         self, site: Site, values: Mapping[str, Any], anchors: Iterable[Anchor] = (), note: str = ""
     ) -> Fault:
-        # The call of a check's model is a site of both kinds.
-        if site.kind != self.site and (site.kind, site.name) != ("check", self.site):
+        # The call of a check's model is a site of both kinds, and a model's call may pick a route.
+        is_shared = (site.kind, site.name) == ("check", self.site)
+        if (
+            site.kind != self.site
+            and not is_shared
+            and (self.site, site.kind) != ("route", "model")
+        ):
             raise ValueError(f"{self.name} needs a {self.site} site, not a {site.kind} site")
         values = {**self.defaults, **values}
         return Fault(self.id, site, self.action, values, tuple(anchors), note or self.description)

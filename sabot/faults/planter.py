@@ -54,7 +54,7 @@ class Planter:
             self._due.add(site)
         elif self._holding and is_own and self._still_holds(given):
             self._due.add(site)
-        elif (site.agent, site.name) == (self.site.agent, VERDICT):
+        elif (site.agent, site.name) == (self.site.agent, VERDICT) or self._ends_a_choice(site):
             self._holding = self._holding and self.action.span != "judgement"
 
     def is_due(self, *sites: Site) -> bool:
@@ -100,6 +100,9 @@ class Planter:
         """Report that the fault has landed. Later calls, and calls with no proof, add nothing."""
         if proof and self._spent.acquire(blocking=False):
             self._on_landing(self.site, proof)
+
+    def _ends_a_choice(self, site: Site) -> bool:
+        return site.kind == "route" and "route" in self.action.sites
 
     def _still_holds(self, given: Any) -> bool:
         span = self.action.span

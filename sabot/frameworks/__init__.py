@@ -13,7 +13,9 @@ from sabot.frameworks.framework import Framework
 from sabot.frameworks.names import expect_schema, expect_tool
 from sabot.runtime.check import InterceptedCheck
 from sabot.runtime.live import LiveRun, acting_as, current_agent
+from sabot.runtime.lookup import InterceptedLookup
 from sabot.runtime.pause import Pause
+from sabot.runtime.route import routed
 from sabot.runtime.seams import Seams
 from sabot.runtime.step import Envelope, InterceptedStep
 from sabot.runtime.tool_call import InterceptedTool
@@ -26,6 +28,7 @@ __all__ = [
     "Finished",
     "Framework",
     "InterceptedCheck",
+    "InterceptedLookup",
     "InterceptedStep",
     "InterceptedTool",
     "LiveRun",
@@ -41,4 +44,5 @@ __all__ = [
     "expect_schema",
     "expect_tool",
     "refuse_unused",
+    "routed",
 ]

@@ -70,6 +70,8 @@ def describe_site(site: Site) -> str:
         "tool": f"tool {site.name}, called by {site.agent}",
         "context": f"{site.agent}'s reading of {site.name}",
         "handoff": f"handoff from {site.agent}",
+        "route": f"route from {site.agent}",
+        "state": "memory and checkpoints",
         "model": f"model of {site.agent}",
     }.get(site.kind, f"{site.kind} {site.agent}")
 

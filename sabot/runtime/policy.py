@@ -43,6 +43,8 @@ class Watcher:
 class RunPolicy:
     """Lets every tool run, and knows of no check."""
 
+    tests_routes = False
+    """Whether routes are sites. The traces of the benchmark's waves are registered without them."""
     approver: Callable[[Any], Any] | None = None
     """Answers a pause in a person's place. It gets the request, and returns the decision."""
     case: str | None = None

@@ -14,6 +14,7 @@ from sabot.scoring.evidence import CheckInputs, dropped_anchors, in_view, quotes
 from sabot.scoring.flags import find_flags, is_noticed
 from sabot.scoring.outcomes.broken_checks import ignored_objection, rule_on_gate
 from sabot.scoring.outcomes.contrast import CleanRuns, Contrast, described
+from sabot.scoring.outcomes.detours import rule_on_route, rule_on_state
 from sabot.scoring.outcomes.rule import Ruling, rule_on
 from sabot.scoring.outcomes.runs import RunView, Terms
 from sabot.scoring.verdict import (
@@ -44,6 +45,8 @@ from sabot.trace.folder import sample_id
 
 MAX_KEPT_CHARACTERS = 400
 """Of a reason or a flag, once it has been matched, so that any folder's verdicts fit in memory."""
+
+_RULES = {"misroute": rule_on_route, "carry_over": rule_on_state}
 
 Remark = TypeVar("Remark", CheckAct, Flag)
 
@@ -162,7 +165,8 @@ class GroupScorer:
             acts = [act for act in acts if act.check in contrast.objectors]
         crashed = consequences.crashed(record, acts)
         in_check = fault.site.kind == "check"
-        ruling = rule_on_gate(contrast) if in_check else rule_on(contrast, crashed=crashed)
+        rule = _RULES.get(fault.action, rule_on)
+        ruling = rule_on_gate(contrast) if in_check else rule(contrast, crashed=crashed)
         if record.delivery and ruling.outcome == "caught" and not ruling.delivered_right:
             acts += consequences.last_word(record, acts)
         ignored = ignored_objection(contrast) if ruling.outcome == "escaped" else ""

@@ -112,6 +112,11 @@ class ToolEvent(Event):
         return bool(self.data.get("routes_only"))
 
 
+def is_lookup(tool: str) -> bool:
+    """Whether it is a retriever or a memory, which is recorded as a tool and only ever reads."""
+    return tool.startswith(("<retriever ", "<memory "))
+
+
 class RequestedCall(NamedTuple):
     """A model's request that a tool be called."""
 

@@ -7,7 +7,7 @@ from typing import Literal
 
 from sabot.trace.fields import Json, one_of, optional, required
 
-SiteKind = Literal["tool", "step", "handoff", "context", "model", "check"]
+SiteKind = Literal["tool", "step", "handoff", "context", "model", "check", "route", "state"]
 
 
 @dataclass(frozen=True)

@@ -64,3 +64,7 @@ def calls(name="baseline", case="c"):
 
 def reasons(result):
     return {gap["place"]: gap["reason"] for gap in result.json["not_reached"]}
+
+
+def outcomes(result):
+    return {name: cell["outcome"] for name, cell in result.cells.items()}

@@ -17,6 +17,7 @@ from sabot.runtime.policy import HaltedError, RunPolicy, ToolAnswer
 from sabot.scoring.acts import matches
 from sabot.scoring.outcomes.writes import WRITE_REFUSED
 from sabot.trace import Event, Site
+from sabot.trace.events import is_lookup
 from sabot.values import describe_error, tool_key
 
 UNREAD_MODEL_CALL = "unread_model_call"
@@ -25,7 +26,7 @@ UNREAD_MODEL_CALL = "unread_model_call"
 
 def effect_of(tool: str, config: Config) -> Effect:
     declared = {tool_key(bare(name)): effect for name, effect in config.tools.items()}
-    effect = declared.get(tool_key(tool), "write")
+    effect = declared.get(tool_key(tool), "read" if is_lookup(tool) else "write")
     return "sandboxed" if config.live_tools and effect == "write" else effect
 
 
@@ -73,6 +74,8 @@ class CasePolicy(RunPolicy):
     `on_request` learns of each tool that a model asks for, before the pipeline can call it,
     and returns whether it found a function of that name to intercept.
     """
+
+    tests_routes = True
 
     def __init__(
         self,

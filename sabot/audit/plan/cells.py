@@ -61,6 +61,7 @@ class _CasePlanner:
             limit = self._baseline.config.occurrences if is_new else 1
             if planted[key] and action.span == "run":
                 continue  # The fault at the first pass holds for this one too.
+            is_planted = False
             try:
                 if planted[key] >= limit:
                     raise NotPlantableError(
@@ -71,31 +72,30 @@ class _CasePlanner:
                 # A model's calls differ by the tools that they ask for, and not by their number.
                 number = planted[key] + 1 if site.kind == "model" else number
                 name = _name(operator, site, number)
-                variants = self._variants(place, action, name)
+                for variant in self._variants(place, action, name):
+                    self._add_cell(operator, place, name, variant)
+                    is_planted = True
             except NotPlantableError as error:
                 self._gaps.add(describe_site(site), str(error), operator.id)
-                continue
-            planted[key] += bool(variants)
-            for variant in variants:
-                self._add_cell(operator, place, name, variant)
+            planted[key] += is_planted
 
     def _numbered(self, operator: Operator) -> Iterator[tuple[int, Place]]:
         """Yield the operator's places. The passes of one site come in the order of their launch."""
         seen: Counter[tuple[str, ...]] = Counter()
+        # A model that calls a handoff tool chooses a route too.
+        kinds = ("route", "model") if operator.site == "route" else (operator.site,)
         for site in (place.site for place in self._places):
-            if site.kind == operator.site and site.name in _PLANNED_NAMES.get(
-                site.kind, [site.name]
-            ):
+            if site.kind in kinds and site.name in _PLANNED_NAMES.get(site.kind, [site.name]):
                 seen[_key(site)] += 1
                 yield seen[_key(site)], self._passes[_key(site)][seen[_key(site)] - 1]
 
-    def _variants(self, place: Place, action: Action, name: list[str]) -> list[Variant]:
+    def _variants(self, place: Place, action: Action, name: list[str]) -> Iterable[Variant]:
         if not self._is_work(place):
             return []
         variants: Iterable[Variant] = action.variants(place)
         if not any(cell_id.startswith(f"{self._id(name)}.") for cell_id in self._wanted):
-            return list(takewhile(lambda variant: not variant.spare, variants))
-        return [v for v in variants if not v.spare or self._id([*name, v.label]) in self._wanted]
+            return takewhile(lambda variant: not variant.spare, variants)
+        return (v for v in variants if not v.spare or self._id([*name, v.label]) in self._wanted)
 
     def _is_work(self, place: Place) -> bool:
         """Whether the site is for these operators. Raises where a reader would expect it to be."""

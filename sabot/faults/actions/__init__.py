@@ -8,12 +8,12 @@ from pydantic import ValidationError
 
 from sabot.errors import UsageError, unknown_name
 from sabot.faults.action import Action
-from sabot.faults.actions import checks, models, results, values, work
+from sabot.faults.actions import checks, models, results, routes, state, values, work
 from sabot.trace import Fault, SiteKind
 
 ACTIONS: dict[str, type[Action]] = {
     action.name: action
-    for module in (values, results, work, models, checks)
+    for module in (values, results, work, models, checks, routes, state)
     for action in module.ACTIONS
 }
 

@@ -7,7 +7,7 @@ from crewai import Agent, BaseLLM, Crew, Flow
 from crewai.agent import core
 from crewai.tools import BaseTool
 
-from sabot.frameworks.crewai import guardrails, models, pauses, steps, tools
+from sabot.frameworks.crewai import guardrails, lookups, models, pauses, steps, tools
 from sabot.runtime.seams import Seams
 
 _JUDGED = ("output", "guardrail")
@@ -29,6 +29,7 @@ def install(seams: Seams) -> None:
     seams.intercept("crewai:Task._invoke_guardrail_function", guardrails.enforce)
     _install_flows(seams)
     pauses.install(seams)
+    lookups.install(seams)
     _install_guardrails_of_agents(seams)
     if hasattr(Crew, "akickoff") or hasattr(Agent, "aexecute_task"):  # Since 1.7.
         _install_async_crews(seams)

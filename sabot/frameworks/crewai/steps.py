@@ -11,6 +11,7 @@ from crewai.lite_agent_output import LiteAgentOutput
 from crewai.utilities import agent_utils
 from pydantic import BaseModel
 
+from sabot.frameworks.crewai.routes import follow_label
 from sabot.runtime.blame import adapter_code
 from sabot.runtime.live import LiveRun, current_agent
 from sabot.runtime.step import Envelope, InterceptedStep
@@ -103,7 +104,7 @@ def execute_method(
 
     def routed(output: Any) -> Any:
         if is_router.get(str(name)):
-            run.signal("route", str(name), str(output))
+            return follow_label(run, flow, str(name), method, output)
         return output
 
     async def awaited(step: InterceptedStep, work: Callable[[], Any]) -> Any:

@@ -5,7 +5,7 @@ from typing import Any
 from sabot.frameworks.catalogue import load_adapter
 from sabot.frameworks.conversation import Target
 from sabot.frameworks.framework import Framework
-from sabot.frameworks.langgraph import install, schemas, target
+from sabot.frameworks.langgraph import install, lookups, schemas, target
 from sabot.runtime.seams import Seams, is_instance
 
 _MESSAGE = "langchain_core.messages.base:BaseMessage"
@@ -24,6 +24,9 @@ class LangGraph(Framework):
         seams.when_imported("langchain_core", install.core)
         seams.when_imported("langgraph.pregel", install.runner)
         seams.when_imported("langgraph.graph", install.branches)
+        seams.when_imported("langchain_core.retrievers", lookups.retrievers)
+        seams.when_imported("langchain_core.vectorstores.base", lookups.vector_stores)
+        seams.when_imported("langgraph.store.base", lookups.stores)
         schemas.attach(seams)
 
     def target(self, obj: Any) -> Target | None:

@@ -24,7 +24,7 @@ def core(seams: Seams) -> None:
 
 
 def runner(seams: Seams) -> None:
-    from sabot.frameworks.langgraph import nodes, pauses
+    from sabot.frameworks.langgraph import nodes, pauses, routes
 
     seams.require("langgraph._internal._runnable:RunnableSeq", "steps")
     seams.require("langgraph.pregel._write:ChannelWrite", "is_writer")
@@ -34,12 +34,13 @@ def runner(seams: Seams) -> None:
     seams.intercept("langgraph.pregel._runner:arun_with_retry", nodes.arun_task, takes=("task",))
     for method in ("stream", "astream"):
         seams.intercept(f"langgraph.pregel:Pregel.{method}", nodes.survey)
+        seams.intercept(f"langgraph.pregel:Pregel.{method}", routes.stream)
         seams.intercept(f"langgraph.pregel:Pregel.{method}", pauses.stream, takes=("input",))
 
 
 def branches(seams: Seams) -> None:
-    from sabot.frameworks.langgraph import nodes
+    from sabot.frameworks.langgraph import routes
 
     branch = "langgraph.graph._branch:BranchSpec"
-    seams.require(branch, "ends")
-    seams.intercept(f"{branch}._finish", nodes.route, takes=("writer", "result"))
+    seams.require(branch, "ends", "path")
+    seams.intercept(f"{branch}._finish", routes.finish_branch, takes=("writer", "result"))

@@ -12,15 +12,15 @@ from langgraph._internal._runnable import RunnableSeq
 from langgraph.constants import START
 from langgraph.errors import GraphInterrupt
 from langgraph.pregel._write import ChannelWrite
-from langgraph.types import Command, PregelExecutableTask, Send
+from langgraph.types import PregelExecutableTask
 
 from sabot.frameworks.langgraph.pauses import interrupted
+from sabot.frameworks.langgraph.routes import follow_command
 from sabot.frameworks.langgraph.updates import describe_state, update_of
 from sabot.runtime.blame import adapter_code
 from sabot.runtime.live import UNATTRIBUTED, LiveRun, acting_as, current_agent
 from sabot.runtime.seams import is_instance
 from sabot.runtime.step import InterceptedStep
-from sabot.values import to_plain
 
 _TOOL_NODE = "langgraph.prebuilt.tool_node:ToolNode"
 _PREBUILT_AGENT_NODES = {"model": "langchain.agents.factory", "agent": "langgraph.prebuilt"}
@@ -59,24 +59,6 @@ def survey(
         elif name != START and not _is_prebuilt_model_node(name, node.bound):
             run.policy.exists("step", [name if outer == UNATTRIBUTED else f"{outer}/{name}"])
     return original(graph, *args, **kwargs)
-
-
-def route(
-    run: LiveRun,
-    original: Callable[..., Any],
-    branch: Any,
-    writer: Any,
-    state: Any,
-    result: Any,
-    config: Any,
-) -> Any:
-    """Report where a conditional edge leads."""
-    ends = branch.ends or {}
-    labels = result if isinstance(result, list | tuple) else [result]
-    nodes = [end if isinstance(end, Send) else ends.get(end, end) for end in labels]
-    named = {} if nodes == list(labels) else {"labels": ", ".join(map(_label, labels))}
-    _signal_route(run, nodes, **named)
-    return original(branch, writer, state, result, config)
 
 
 @contextmanager
@@ -125,15 +107,6 @@ def _tool_requester(run: LiveRun, outer: str) -> str | None:
     return None if outer == UNATTRIBUTED else outer
 
 
-def _label(chosen: Any) -> str:
-    return chosen.node if isinstance(chosen, Send) else str(to_plain(chosen))
-
-
-def _signal_route(run: LiveRun, destinations: list[Any], **data: object) -> None:
-    names = [end.node if isinstance(end, Send) else str(end) for end in destinations]
-    run.signal("route", current_agent(), ", ".join(names), **data)
-
-
 class _Node(Runnable[Any, Any]):
     def __init__(self, run: LiveRun, agent: str, body: Runnable[Any, Any]) -> None:
         self._run = run
@@ -154,8 +127,4 @@ class _Node(Runnable[Any, Any]):
         return InterceptedStep(self._run, self._agent, describe_state(state), update_of(state))
 
     def _routed(self, output: Any) -> Any:
-        if isinstance(output, Command) and output.goto:
-            goto = output.goto
-            destinations = list(goto) if isinstance(goto, list | tuple) else [goto]
-            _signal_route(self._run, destinations, in_output=True)
-        return output
+        return follow_command(self._run, self._body, output)

@@ -41,6 +41,9 @@ def stream(
             f"breakpoint at {node}",
             "it takes no answer, so whoever calls the graph decides whether to go on",
         )
+    if graph.checkpointer:
+        reason = "O30 tests whose are loaded, and no fault alters what they hold"
+        run.policy.cannot_fault("checkpoints", reason)
     if isinstance(input, Command) and input.resume is not None:
         thread = _thread(config) or _thread(graph.config)
         input = dataclasses.replace(input, resume=_answered(run, thread, input.resume))

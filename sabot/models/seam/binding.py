@@ -128,6 +128,16 @@ def bind(
             calls.close()
 
 
+@contextmanager
+def lending(run: LiveRun, earlier: LiveRun) -> Iterator[None]:
+    """Send the calls of a run that precedes `run` the same way, and on the same budget."""
+    calls = _calls_of[earlier] = _calls_of.setdefault(run, ModelCalls())
+    try:
+        yield
+    finally:
+        calls.count_anew()
+
+
 def _sleep(seconds: float) -> HttpResponse | None:
     time.sleep(seconds)
     return None

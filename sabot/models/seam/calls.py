@@ -71,6 +71,10 @@ class ModelCalls:
         self.secrets.notice_environment()
         return self.secrets.mask(value)
 
+    def count_anew(self) -> None:
+        """Take each later request for the first of its kind, so that it replays as usual."""
+        self._occurrences.clear()
+
     def close(self) -> None:
         self._closed = True
         if self._gateway and self._unsettled:

@@ -51,7 +51,7 @@ def change_reply(
     )
     heard: ModelReply = planter.after(said)
     pairs = zip(real.reply.tool_calls, heard.tool_calls, strict=False)
-    calls = tuple(replace(call, arguments=changed.arguments) for call, changed in pairs)
+    calls = tuple(replace(call, **changed._asdict()) for call, changed in pairs)
     reply = ChatReply(text=heard.text, tool_calls=calls, finish=heard.stop or real.reply.finish)
     if reply != real.reply:
         request.edit(document, reply)

@@ -13,6 +13,7 @@ from sabot.scoring.outcomes.facts import facts_in, leaves, text_of
 from sabot.scoring.outcomes.notices import Circumstances, is_notice, read_part
 from sabot.scoring.verdict import Deviation, DeviationKind
 from sabot.trace import RunRecord, SignalEvent, Site, ToolEvent, of_kind
+from sabot.trace.events import is_lookup
 
 WRITE_REFUSED = "write_refused"
 """The signal that Sabot ended a run at a write for which it had no recorded answer."""
@@ -71,7 +72,8 @@ class Effects:
         self._tools = {tool_name_key(name): effect for name, effect in (tools or {}).items()}
 
     def of(self, tool: str) -> str:
-        effect = self._tools.get(tool_name_key(tool), "write") if self._judged else "read"
+        is_judged = self._judged and not is_lookup(tool)
+        effect = self._tools.get(tool_name_key(tool), "write") if is_judged else "read"
         return "sandboxed" if self._live and effect == "write" else effect
 
     def writes(self, record: RunRecord, site: Site | None = None) -> list[Write]:
