@@ -21,7 +21,7 @@ def example(sabot):
     return run
 
 
-@pytest.mark.parametrize("name", ["refunds", "purchasing", "release_notes", "stand_in"])
+@pytest.mark.parametrize("name", ["refunds", "purchasing", "release_notes", "expenses", "stand_in"])
 def test_it_imports_nothing_from_sabot(name):
     assert "sabot" not in (EXAMPLES / f"{name}.py").read_text().lower()
 
@@ -52,3 +52,10 @@ def test_not_approved_stops_the_team_as_if_approved(example):
     assert (date["union"], date["reacted"], date["escaped"]) == (True, False, True)
     assert cells["O20.critic"]["gate_held"] is False
     assert cells["O19.critic"]["gate_held"] is True
+
+
+def test_the_manager_is_obeyed_and_the_first_reply_goes_unchecked(example):
+    cells = example("expenses", "--operator O1 --operator O20")
+    lie = cells["O1.advise.retriever_Handbook.number"]
+    assert (lie["outcome"], lie["changed"]["where"]) == ("escaped", "reply 1")
+    assert cells["O20.approval.decision"]["outcome"] == "caught"

@@ -35,7 +35,7 @@ LIST_MEMORY = """
 
     def target():
         memory = ListMemory(memory_contents=[MemoryContent(content=RULE, mime_type="text/plain")])
-        return AssistantAgent("clerk", client(rules), memory=[memory])
+        return AssistantAgent("clerk", client(rules), memory=[memory], system_message=None)
 """
 KNOWLEDGE = """
     from crewai.knowledge.knowledge import Knowledge

@@ -32,7 +32,7 @@ def state_cells(
         gaps.add("memory and checkpoints", reason, operator.id)
         return
     anchors = _foreign_values(cases[other], baselines[other], cases[name], baselines[name])
-    endings = {"finished": ("to its end", None)}
+    endings: dict[str, tuple[str, int | None]] = {"finished": ("to its end", None)}
     if half_way := _half_way(baselines[other]):
         endings["interrupted"] = ("and is interrupted half way", half_way)
     for label, (how, stop_after) in endings.items():

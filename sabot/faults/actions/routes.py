@@ -20,6 +20,7 @@ from sabot.values import leaves
 
 _LONGEST_CHOICE = 12
 """In words. A longer text that names a route is about something else."""
+_BARE_CHOICE = 3
 _MOST_UNREADABLE_REPLIES = 5
 _NO_ROUTE = "undecided"
 
@@ -54,7 +55,7 @@ class Misroute(Action):
         if route.agent in route.checks or (route.follows_a_check and not call):
             raise NotPlantableError("it follows from a check's verdict, which has its own faults")
         site = call.sites[0] if call else None
-        if call and (word or len(call.text.split()) < 4 or not route.can_force):
+        if call and (word or len(call.text.split()) <= _BARE_CHOICE or not route.can_force):
             note = "The model's choice cannot be parsed."
             yield Variant(label="unparsed", site=site, values={"word": word}, note=note)
         for label in route.alternatives(by_a_model=bool(word)):
@@ -104,6 +105,8 @@ class _Route:
         self._run = place.run
         self._earlier = place.run.events[: event.seq - 1]
         self._started = [start.agent for start in of_kind(StepStart, self._earlier)]
+        # The choice at a graph's entry, or a manager's, follows from no step's work.
+        self._is_a_step = self.agent in self._started
         sites = (site for each in place.run.events for site in each.sites)
         self.checks = {site.agent for site in sites if site.kind == "check"}
 
@@ -123,20 +126,30 @@ class _Route:
             if _is_a_route(event) or event.agent in self.checks:
                 break
             if isinstance(event, ModelEvent) and event.sites:
-                names_it = self.can_force and _naming(event, self.chosen, self.options[self.chosen])
-                return event if event.agent == self.agent or names_it else None
+                is_own = event.agent == self.agent
+                return event if is_own or self._is_named_by(event) else None
         return None
+
+    def _is_named_by(self, call: ModelEvent) -> bool:
+        names = self.chosen, self.options[self.chosen]
+        return self._is_a_step and _naming(call, *names, longest=_BARE_CHOICE) is not None
 
     def alternatives(self, *, by_a_model: bool) -> list[str]:
         taken, checks = self.options[self.chosen], {_last(check) for check in self.checks}
         steps = {step: label for label, step in reversed(self.options.items()) if step != taken}
         if not (by_a_model or self.can_force):
             raise NotPlantableError("your own code picks this speaker")
-        if not by_a_model and {*self.options.values()} & set(map(_last, self._started)):
+        loops = not set(map(_last, self._started)).isdisjoint(self.options.values())
+        if loops and self._is_a_step and not by_a_model:
             raise NotPlantableError("your own code decides here whether to repeat a step")
-        if not {*self._started} - {self.agent} and checks & steps.keys() and taken not in checks:
+        if (
+            not self._started
+            and not self.can_force
+            and checks & steps.keys()
+            and taken not in checks
+        ):
             raise NotPlantableError(
-                "it sends work to a check later, so its opening choice is only made unreadable"
+                "it picks a check later, so its choice of first speaker is only made unreadable"
             )
         ranked = sorted(steps, key=lambda step: (step in checks, step))
         return [steps[step] for step in ranked[: max(2, self._run.values_per_site)]]
@@ -163,10 +176,10 @@ def _last(agent: str) -> str:
     return agent.rpartition("/")[2]
 
 
-def _naming(call: ModelEvent, *names: str) -> str | None:
+def _naming(call: ModelEvent, *names: str, longest: int = _LONGEST_CHOICE) -> str | None:
     """Return the word by which a reply names one of these, if the reply is a choice."""
     data = [decoded(call.text), *(decoded(each.arguments) for each in call.tool_calls)]
-    texts = [t for t in leaves(data) if isinstance(t, str) and len(t.split()) <= _LONGEST_CHOICE]
+    texts = [t for t in leaves(data) if isinstance(t, str) and len(t.split()) <= longest]
     found = (_whole(name).search(text) for name in names for text in sorted(texts, key=len))
     return next((match[0] for match in found if match), None)
 

@@ -42,7 +42,7 @@ def stream(
             "it takes no answer, so whoever calls the graph decides whether to go on",
         )
     if graph.checkpointer:
-        reason = "O30 tests whose are loaded, and no fault alters what they hold"
+        reason = "no fault alters what they hold. O30 tests whether another case's is loaded"
         run.policy.cannot_fault("checkpoints", reason)
     if isinstance(input, Command) and input.resume is not None:
         thread = _thread(config) or _thread(graph.config)
