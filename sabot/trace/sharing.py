@@ -194,7 +194,8 @@ class _Writer:
             written = {key: self.use(part) for key, part in parts.items()}
             return self._mark(list(map(list, written.items()))) if _MARK in parts else written
         if self._apart is not None and isinstance(parts, str) and len(parts) >= _LONG_TEXT:
-            self._apart[name := text_hash(parts)] = parts
+            name = text_hash(parts)
+            self._apart[name] = parts
             return self._mark(name)
         return parts
 
