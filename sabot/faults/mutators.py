@@ -43,6 +43,8 @@ _TOKEN = re.compile(
     rf"(?P<date>(?<![\w-])\d{{4}}-\d\d-\d\d(?:T[\d:.]*\d\w*)?|\b\d\d?([/.])\d\d?\2\d{{4}}\b"
     rf"|\b{_MONTH} \d\d?, \d{{4}}\b|\b\d\d? {_MONTH} \d{{4}}\b)"
     r"|(?P<id>[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+|\b\d+(?:\.\d+){2,}\b"
+    # A random hex id may happen to read like a number with a unit.
+    r"|\b(?=\d*(?:[a-f]|-\w))[0-9a-f]{8,}(?:-\w+)*\b(?!\.\d)"
     r"|\b(?=[\w-]{0,60}\d)(?=[\w-]{0,60}[A-Za-z_-]\w)(?!\d+[A-Za-z]{1,3}\b)\w+(?:-\w+)*\b(?!\.\d))"
     r"|(?P<number>(?<![\w.])\d+(?:,\d{3}(?!\d))*(?:\.\d+)?(?=[A-Za-z]{0,3}(?!\w)))"
     rf"|(?P<unit>(?:(?<=\d )|^)(?:{'|'.join(_UNITS)})\b)"

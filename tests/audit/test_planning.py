@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 
 import sabot as api
+from sabot.models.chat import ChatReply
+from sabot.models.loopback import LoopbackServer
 from sabot.trace import RunFolder
 from tests.audit.builders import write
 
@@ -136,3 +138,60 @@ def test_the_label_of_a_route_counts_as_a_rejection(sabot):
         """,
     )
     assert sabot("test --operator O8 --json").cells["O8.write"]["detected_by"] == ["critic"]
+
+
+FAKE = """
+    import json, uuid
+    from langchain_core.language_models import GenericFakeChatModel
+    from langchain_core.messages import AIMessage
+    def say(*args, **kwargs):
+        return GenericFakeChatModel(messages=iter([AIMessage(*args, **kwargs)])).invoke("Go.")
+"""
+
+
+def test_a_wrong_argument_lands_on_a_call_that_is_written_in_text(sabot):
+    config('tools = { "app:close" = "write" }')
+    app = """
+        def close(ticket): return "closed"
+        def run(_):
+            said = say('Action: close\\nInput: {"ticket": "TK-4821"}').content
+            return close(**json.loads(said.partition("Input: ")[2]))
+    """
+    write("app.py", FAKE, app)
+    cell = sabot("test --operator O26 --json").cells["O26.pipeline.close-ticket"]
+    assert cell["outcome"] == "escaped"
+    assert "TK-4281" in str(cell["changed"])
+
+
+def test_a_rejection_lands_in_a_verdict_that_is_given_as_a_tool_call(sabot):
+    config('tools = { Grade = "read", "app:post" = "write" }', 'checks = ["review"]')
+    app = """
+        def post(text): return "posted"
+        def review(text):
+            grade = {"name": "Grade", "id": "1", "args": {"ok": True}}
+            return "ok" in say("", tool_calls=[grade]).tool_calls[0]["args"]
+        def run(_): return post("Sales rose.") if review("Sales rose.") else "held back"
+    """
+    write("app.py", FAKE, app)
+    cells = sabot("test --operator O20 --json").cells
+    held = {name: cell["gate_held"] for name, cell in cells.items()}
+    assert held == {"O20.review": True, "O20.review.flag": False}
+
+
+def test_a_stale_context_lands_on_a_fresh_value(sabot, monkeypatch):
+    config('tools = { look_up = "read" }')
+    app = """
+        import os, random, httpx
+        def look_up(): return f"Quote Q-{random.randint(10000, 99999)}"
+        def run(_):
+            messages = [{"role": "user", "content": f"In 3 words. Observation: {look_up()}"}]
+            with httpx.Client(verify=False, trust_env=False) as client:
+                reply = client.post(os.environ["URL"], json={"model": "m", "messages": messages})
+            return reply.json()["choices"][0]["message"]["content"]
+    """
+    write("app.py", app)
+    with LoopbackServer(lambda request: ChatReply(text=request.messages[0].text[-7:])) as server:
+        monkeypatch.setenv("URL", f"{server.openai_url}/chat/completions")
+        sabot("test --operator O5 --json")
+    (anchor,) = landing("O5.pipeline.look_up.id").anchors
+    assert anchor.planted[:2] == anchor.displaced[:2] == "Q-"

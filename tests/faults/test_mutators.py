@@ -42,6 +42,7 @@ def applied(mutation, value):
         ("due March 8, 2027", "date", "March 8, 2027"),
         ("at 2027-03-18T10:30:00Z", "date", "2027-03-18T10:30:00Z"),
         ("order A-1042", "id", "A-1042"),
+        ("for 1234567a-9c1e", "id", "1234567a-9c1e"),
         ("version 4.12.0", "id", "4.12.0"),
         ("mail ada@example.org", "id", "ada@example.org"),
         ("for Jansen", "name", "Jansen"),
