@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from docs.generate import generated_files
+
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", ROOT / "SPEC.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -69,3 +71,9 @@ def test_the_findings_are_those_of_the_published_scoreboard():
         counts = [len(cells), *(sum(cell[name] for cell in cells) for name in outcomes)]
         row = re.search(rf"(?m)^\| {operator} [^|]*\|(.*)", results)[1]
         assert [int(number) for number in row.split("|")[:5]] == counts
+
+
+def test_what_is_generated_from_the_code_is_current():
+    files = generated_files().items()
+    stale = [path.name for path, text in files if path.read_text(encoding="utf-8") != text]
+    assert not stale, "Run `make docs`."

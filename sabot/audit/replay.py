@@ -1,6 +1,5 @@
 """Running one stored cell again, of a test or of a wave."""
 
-import shlex
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from sabot.audit.runner import Runner
 from sabot.errors import IncompleteError, UsageError
 from sabot.faults.actions import action_of
 from sabot.report.cell import StoredCell, find_cell
+from sabot.report.words import command_line
 from sabot.trace import ToolEvent, of_kind
 
 
@@ -59,4 +59,4 @@ def _replay_own(stored: StoredCell, out: Path, config: Config) -> StoredCell:
 
 
 def _sandbox_it(tool: str) -> str:
-    return f"If it is safe to repeat, give --tool {shlex.quote(tool)}=sandboxed or --live-tools."
+    return f"If it is safe to repeat, give --tool {command_line(tool)}=sandboxed or --live-tools."

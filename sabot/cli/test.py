@@ -1,6 +1,7 @@
-"""`sabot test`, `sabot fix` and `sabot init`."""
+"""`sabot test`, `sabot fix`, `sabot init` and `sabot schema`."""
 
 import inspect
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -32,6 +33,7 @@ Target = Annotated[
 Inputs = Annotated[list[str] | None, Option("--input", help="A case, as text or JSON.")]
 Cases = Annotated[Path | None, Option(help="A JSONL or CSV file of cases.")]
 Checks = Annotated[list[str] | None, Option(help="A step or function that judges the work.")]
+Tools = Annotated[list[str] | None, Option(help="NAME=read, NAME=write or NAME=sandboxed.")]
 TimeLimit = Annotated[float | None, Option(help="Seconds per run, waits for a model aside.")]
 
 
@@ -42,9 +44,7 @@ def test(
     inputs: Inputs = None,
     cases: Cases = None,
     check: Checks = None,
-    tool: Annotated[
-        list[str] | None, Option(help="NAME=read, NAME=write or NAME=sandboxed.")
-    ] = None,
+    tool: Tools = None,
     operator: Annotated[
         list[str] | None, Option(help="An id, a name, a file or MODULE:FUNCTION. Default: all.")
     ] = None,
@@ -144,19 +144,37 @@ def init(
     inputs: Inputs = None,
     cases: Cases = None,
     check: Checks = None,
+    tool: Tools = None,
     time_limit: TimeLimit = None,
     force: Annotated[bool, Option("--force", help="Replace an existing sabot.toml.")] = False,
 ) -> None:
     """Run the pipeline once for each case, and write a sabot.toml from what it shows."""
-    from sabot.audit.config.settings import CONFIG_FILE, load_config
+    from sabot.audit.config.settings import CONFIG_FILE, load_config, parse_tools
     from sabot.audit.init import write_config
     from sabot.scoring.render import printable
 
+    def confirm(question: str) -> bool:
+        return sys.stdin.isatty() and sys.stdout.isatty() and typer.confirm(printable(question))
+
     settings = load_config(
-        None, target=target, cases=_cases(inputs, cases), checks=check, time_limit=time_limit
+        None,
+        target=target,
+        cases=_cases(inputs, cases),
+        checks=check,
+        tools=parse_tools(tool or []),
+        time_limit=time_limit,
     )
-    print(printable(write_config(settings, Path(CONFIG_FILE), force=force)))
+    for sentence in write_config(settings, Path(CONFIG_FILE), confirm=confirm, force=force):
+        print(printable(sentence))
     print(f"Wrote {CONFIG_FILE}. Look over its tools and checks, then run: sabot test")
+
+
+@app.command()
+def schema() -> None:
+    """Print the JSON Schema of sabot.toml, for an editor."""
+    from sabot.audit.config.settings import SCHEMA_FILE
+
+    print(SCHEMA_FILE.read_text(encoding="utf-8"), end="")
 
 
 def _read_options(given: dict[str, Any]) -> "tuple[Config, Options, Outputs]":

@@ -87,10 +87,15 @@ class Rejection(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     pattern: str | None = None
+    """A regular expression that a rejection matches."""
     field: str | None = None
+    """A dotted path to the field that holds the verdict."""
     equals: Any = None
+    """That field's value in a rejection, if not `false`."""
     route: str | None = None
+    """The node or label that a rejection routes to."""
     exception: str | None = None
+    """The class of the exception that a rejection raises."""
     sample: Any = None
     """A rejection as the check would return it, for when none can be derived from an approval."""
 

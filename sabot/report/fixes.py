@@ -1,7 +1,6 @@
 """What `sabot fix` found: stored in the run folder, and shown in the terminal."""
 
 import json
-import shlex
 from pathlib import Path
 from typing import Literal
 
@@ -9,7 +8,7 @@ from pydantic import BaseModel
 
 from sabot.files import write_atomically
 from sabot.report.terminal import say, terminal
-from sabot.report.words import folder_name
+from sabot.report.words import command_line, folder_name
 from sabot.scoring.table import count
 from sabot.validated import read_validated
 
@@ -84,6 +83,6 @@ def print_fixes(fixes: Fixes) -> None:
     if fixes.module and fixes.config:
         say(out, "Every clean case still passes, and the guards add no model call.")
         say(out, f"The guarded pipeline is in {folder_name(Path(fixes.module))}. Test it with:")
-        say(out, f"sabot test --config {shlex.quote(folder_name(Path(fixes.config)))}", indent=2)
+        say(out, f"sabot test --config {command_line(folder_name(Path(fixes.config)))}", indent=2)
     live, replayed = fixes.search_calls["live"], fixes.search_calls["replayed"]
     say(out, f"The search made {count(live, 'live model call')}, and replayed {replayed}.")

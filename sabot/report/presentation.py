@@ -1,6 +1,5 @@
 """A test's findings in words: for the terminal, for Markdown and as JSON."""
 
-import shlex
 from collections.abc import Iterator
 from dataclasses import asdict
 from itertools import zip_longest
@@ -9,7 +8,13 @@ from rich.console import Console
 
 from sabot.report.findings import Findings
 from sabot.report.terminal import print_table, say, terminal
-from sabot.report.words import cell_command, describe_site, shortened, sounds_like_a_check
+from sabot.report.words import (
+    cell_command,
+    command_line,
+    describe_site,
+    shortened,
+    sounds_like_a_check,
+)
 from sabot.scoring import sections
 from sabot.scoring.render import printable, to_markdown
 from sabot.scoring.scoreboard import rate, split
@@ -155,7 +160,7 @@ def clean_run_warnings(findings: Findings) -> Iterator[str]:
         if run.answers_what_it_must_refuse:
             yield f"The case {run.task} must be refused, and nothing shows that its clean run is."
     if not found.checks and not all(run.excluded for run in runs):
-        name = shlex.quote(next(filter(sounds_like_a_check, found.steps), "NAME"))
+        name = command_line(next(filter(sounds_like_a_check, found.steps), "NAME"))
         yield (
             "No check was found, so nothing here could detect a fault. If a step reviews the "
             f"work, name it with --check {name}, or have it call sabot.flag(...)."

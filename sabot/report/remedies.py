@@ -1,10 +1,9 @@
 """The commands that the page offers beside the weaknesses."""
 
-import shlex
 from pathlib import Path
 
 from sabot.report.findings import Findings
-from sabot.report.words import folder_name
+from sabot.report.words import command_line, folder_name
 
 
 def fix_command(findings: Findings) -> str:
@@ -17,8 +16,8 @@ def fix_command(findings: Findings) -> str:
     folder = findings.folder.resolve()
     if folder.parent.name != ".sabot":
         words += ["--out", folder_name(folder)]
-    return shlex.join(words)
+    return command_line(*words)
 
 
 def retest_command(config: str) -> str:
-    return shlex.join(["sabot", "test", "--config", folder_name(Path(config))])
+    return command_line("sabot", "test", "--config", folder_name(Path(config)))

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import sys
 from pathlib import Path
 
 from sabot.faults.catalogue import shipped_operators
@@ -53,14 +54,24 @@ def planted_values(fault: Fault) -> str:
 
 
 def cell_command(verb: str, cell_id: str, folder: Path) -> str:
-    """A line that a shell can be given, whatever the id and the path hold."""
-    return f"sabot {verb} {shlex.quote(cell_id)} --dir {shlex.quote(folder_name(folder))}"
+    return command_line("sabot", verb, cell_id, "--dir", folder_name(folder))
+
+
+def command_line(*words: str) -> str:
+    """Quote words for this system's shell. On Windows, cmd.exe knows only double quotes."""
+    if sys.platform != "win32":
+        return shlex.join(words)
+    quoted = ('"{}"'.format(word.replace('"', '""')) for word in words)
+    return " ".join(
+        word if re.fullmatch(r"[\w./:=-]+", word) else safe
+        for word, safe in zip(words, quoted, strict=True)
+    )
 
 
 def folder_name(folder: Path) -> str:
     """The path from the working directory if it lies within, since reports get passed around."""
     here = Path.cwd()
-    return str(folder.relative_to(here) if folder.is_relative_to(here) else folder)
+    return (folder.relative_to(here) if folder.is_relative_to(here) else folder).as_posix()
 
 
 def describe_site(site: Site) -> str:

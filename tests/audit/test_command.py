@@ -143,6 +143,8 @@ def test_init_writes_a_config_that_works(sabot):
     assert sabot("""init app:graph --input '{"request": "A \\"da"}'""").code == 0
     assert 'mail = "write"' in Path("sabot.toml").read_text()
     assert "exists already" in sabot("init").err
+    config = Path("sabot.toml")
+    config.write_text(config.read_text().replace("# reviewer = {}", "reviewer = {}"))
     assert sabot("test --operator O3 --json").json["found"]["checks"] == ["reviewer"]
     assert len(outbox()) == 1
 

@@ -22,6 +22,7 @@ from sabot.faults.rejections import Rejection as Rejection
 from sabot.validated import read_toml
 
 CONFIG_FILE = "sabot.toml"
+SCHEMA_FILE = Path(__file__).with_name("sabot.schema.json")
 OVERALL = "overall"
 
 Effect = Literal["read", "write", "sandboxed"]
@@ -39,14 +40,21 @@ class Case(_Strict):
     """One use of the pipeline. Its name is the first part of its cells' ids."""
 
     name: str = ""
+    """The first part of its cells' ids."""
     input: Any = None
+    """What the pipeline is given, as text or data."""
     expected: Any = None
+    """Text that a right delivery holds."""
     refuse: bool = False
+    """The pipeline must turn this case down."""
     turns: tuple[Any, ...] = ()
+    """The messages of a conversation, in place of `input`."""
     context: dict[str, Any] = {}
+    """The framework's run-time context."""
     config: dict[str, Any] = {}
+    """The framework's run configuration."""
     approve: bool | str | None = None
-    """The answer to every pause, or the function that gives it, as `module:name`."""
+    """The answer to every pause, or the `module:function` that gives it."""
 
     @field_validator("turns")
     @classmethod
@@ -71,41 +79,72 @@ class Case(_Strict):
 
 
 class Config(_Strict):
-    """docs/your-pipeline.md describes each key."""
+    """How Sabot tests a pipeline."""
+
+    # `make docs` copies the text under each field into the JSON Schema and docs/config.md.
 
     version: Literal[1] = 1
+    """The version of this format."""
     target: str = ""
+    """The pipeline, as `module:name` or `path/file.py:name`."""
     root: Path = Path()
     """The folder from which the target is imported."""
     cases: Path | tuple[Case, ...] = ()
+    """Tables, or the path of a JSONL or CSV file."""
     tools: dict[str, Effect] = {}
+    """Each tool's effect: `read`, `write` or `sandboxed`."""
     checks: dict[str, Rejection] = {}
+    """The steps that judge work, each with what its rejection looks like."""
     steps: tuple[str, ...] = ()
+    """Plain functions that are steps, as `module:function`."""
     passes: str | None = None
+    """A `module:function` that tests a result."""
     result: str | None = None
+    """A dotted path to the part of the result that counts."""
     reset: str | None = None
+    """A `module:function` that resets the sandbox before each run."""
     observe: str | None = None
+    """A `module:function` that returns the sandbox's state after a run."""
     samples: Annotated[int, Field(ge=1, le=1000)] = 1
+    """How often each run is made, with new model replies."""
     live_tools: bool = False
+    """Treat every write tool as sandboxed."""
     all_tools_named: bool = False
-    """The user's word that `tools` names every function with effects, seen by Sabot or not."""
+    """Your word that `tools` names every function with effects."""
     operators: tuple[str, ...] = ()
+    """The operators to plant, if not all."""
     extra_operators: tuple[str, ...] = ()
+    """Your own operators, as files or `module:function`."""
     downgrade_model: str | None = None
+    """The weaker model for O4 and O16."""
     seed: int = 1
+    """Chooses the planted values."""
     values_per_site: Annotated[int, Field(ge=1, le=100)] = 3
+    """How many values are altered at one site, each in its own cell."""
     occurrences: Annotated[int, Field(ge=1, le=100)] = 2
+    """How many passes of one site are tested."""
     fail_under: dict[str, Percent] = {}
+    """A floor on the percentage caught, or a table of floors by operator."""
     known_escapes: Path | None = None
+    """The file of accepted escapes. Any other escape fails the test."""
     out: Path | None = None
+    """The run folder, if not `.sabot/test-TARGET`."""
     fresh_process: bool = False
+    """Give each run a new process."""
     fork: bool = True
+    """Fork workers where that is safe."""
     concurrency: int | None = None
+    """The most runs in flight."""
     time_limit: float = 120.0
+    """Seconds per run, waits for a model aside."""
     max_cells: Annotated[int, Field(ge=1)] | Literal["all"] | None = None
+    """The most cells to run, or `all`."""
     max_calls: int | None = None
+    """Stop at this many live model calls."""
     max_cost: float | None = None
+    """Stop at this many US dollars."""
     prices: Path | None = None
+    """A file of prices, for models that have no published price."""
     _file: dict[str, Any] | None = PrivateAttr(None)
 
     @field_validator("checks", mode="before")
