@@ -198,7 +198,7 @@ class GroupScorer:
         ]
         if record.delivery and record.ending == "crashed":
             acts += consequences.last_word(record, acts)
-        return RunView(record, acts, self._terms, site)
+        return RunView(record, acts, self._terms, site, self._clean[0] if site else None)
 
     @cached_property
     def _references(self) -> list[CleanRuns]:

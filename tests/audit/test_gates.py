@@ -206,3 +206,43 @@ def test_a_model_that_objected_to_deaf_code_is_named(sabot, shop, monkeypatch):
         monkeypatch.setenv("REVIEWER_URL", f"{server.openai_url}/chat/completions")
         cell = sabot(f"{TEST} --json").cells["O1.pipeline.look_up.total"]
     assert "The model of review objected ('NOT APPROVED'), and the code went on." in cell["reason"]
+
+
+STATE = """
+    import operator
+    from typing import Annotated, TypedDict
+    from langgraph.graph import END, START, StateGraph
+
+    class State(TypedDict, total=False):
+        data: dict
+        notes: Annotated[list, operator.add]
+        draft: str
+        verdict: str
+        status: str
+
+    def look_up(order): return {"total": 47.15}
+    def send(text): return "queued"
+    def research(s): return {"data": look_up("A-1"), "notes": ["looked it up"]}
+    def write(s): return {"draft": f"Two of them cost {s['data']['total'] * 2:.2f}."}
+    def review(s): return {"verdict": "APPROVED" if "94.30" in s["draft"] else "REJECTED"}
+    def mail(s): return {"status": send(s["draft"])}
+    def park(s): return {"status": "parked"}
+
+    graph = StateGraph(State).add_sequence([research, write, review]).add_edge(START, "research")
+    graph.add_node(mail).add_node(park)
+    graph.add_conditional_edges("review", lambda s: ROUTES[s["verdict"] == "APPROVED"])
+    run = graph.compile()
+"""
+
+
+@pytest.mark.parametrize(
+    ("routes", "outcome"),
+    [("'research', END", "caught"), ("'park', 'mail'", "caught"), ("END, END", "escaped")],
+)
+def test_a_graphs_working_data_is_no_part_of_its_answer(sabot, routes, outcome):
+    write("app.py", STATE, f"ROUTES = {routes}")
+    write(
+        "sabot.toml", SHOP_CONFIG.replace('"A-1"', "{}").replace('"read"', '"read", send = "write"')
+    )
+    (cell,) = sabot(f"{TEST} --json").cells.values()
+    assert cell["outcome"] == outcome, cell["reason"]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -23,7 +23,11 @@ _HISTORY_FIELD = re.compile(
 class Authorship:
     """Who wrote which part of a run's replies: its checks, or the steps that do the work."""
 
-    def __init__(self, events: Sequence[Event], is_check: Callable[[str], bool]) -> None:
+    def __init__(
+        self, events: Sequence[Event], is_check: Callable[[str], bool], writes: Collection[int] = ()
+    ) -> None:
+        """`writes` are the numbers of the events that are writes."""
+        self._writes = writes
         self._events = events
         ends = of_kind(StepEnd, events)
         self._by_checks = [end.output for end in ends if is_check(end.agent)]
@@ -76,26 +80,30 @@ class Authorship:
 
         Working data is what the last step was given and did not write. That is sure if both signs
         hold: the last step made a write or filled a field such as `answer`, and the data went
-        into it. With neither sign, the field is a part of the answer.
+        into it. A step that wrote prose gives the first sign for lists and objects. With neither
+        sign, the field is a part of the answer.
         """
         remarks = self.remark_fields(state)
         given, made, wrote = self._last_work()
         made |= self.check_fields - remarks
         named = bool(wrote) or any(map(_ANSWER_FIELD.fullmatch, made & state.keys()))
         sides = {key: False for key in state if _HISTORY_FIELD.fullmatch(key)}
+        texts = (state.get(key) for key in made)
+        wrote_prose = any(isinstance(text, str) and text.count(" ") > 2 for text in texts)
         handed_on = self.check_fields - remarks
         for key in (state.keys() if handed_on else given & state.keys()) - made - remarks:
             later = [wrote, *(value for other, value in state.items() if other in made)]
             used = _flows(state[key], later)
-            if named or (used and not _ANSWER_FIELD.fullmatch(key)):
-                sides[key] = named and used
+            is_material = wrote_prose and isinstance(state[key], (dict, list))
+            if named or is_material or (used and not _ANSWER_FIELD.fullmatch(key)):
+                sides[key] = (named or is_material) and used
         has_answer = wrote or any(
             not is_empty(state[key]) for key in state.keys() - sides - remarks
         )
         return sides if has_answer else {}
 
     def _last_work(self) -> tuple[set[str], set[str], list[Any]]:
-        """The fields that the last step was given, those that it wrote, and its tool calls."""
+        """The fields that the last step was given, those that it wrote, and its writes."""
         if not self._work:
             return set(), set(), []
         end = self._work[-1]
@@ -110,7 +118,7 @@ class Authorship:
         # A step may return the whole state, of which it has written only what it changed.
         made = {key for key, value in output.items() if key not in given or given[key] != value}
         calls = of_kind(ToolEvent, self._events[start.seq : end.seq])
-        return set(given), made, [call.arguments for call in calls if not output]
+        return set(given), made, [call.arguments for call in calls if call.seq in self._writes]
 
     def _is_remark(self, content: Any) -> bool:
         return isinstance(content, str) and content in self._remarks

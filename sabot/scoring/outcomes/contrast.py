@@ -92,7 +92,7 @@ class Contrast:
     @cached_property
     def objectors(self) -> list[str]:
         """The checks that acted as they did not in the clean run."""
-        return list(self.run.objections - self.clean.objections)
+        return sorted(self.run.objections - self.clean.objections)
 
     @cached_property
     def objection_stands(self) -> bool:
@@ -166,7 +166,10 @@ class Contrast:
         usual = self._usual_value(at_site) if landed.before is None else landed.before
         before, after = set(words_in(usual)), set(words_in(landed.after))
         planted = {word for word in after - before if word.is_fact or self._is_lie}
-        planted = {*wording.content(planted), *(anchors & after)} - {Word("true"), Word("false")}
+        planted = {*wording.content(planted), *(anchors & (after - before))} - {
+            Word("true"),
+            Word("false"),
+        }
         taken = before - after
         calls = of_kind(ToolEvent, self.run.record.events)
         fresh = facts_in([call.result for call in calls]) - planted

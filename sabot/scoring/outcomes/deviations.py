@@ -94,7 +94,7 @@ def _key(path: str) -> str:
 
 def _keeps_count(path: str, clean: Any, faulted: Any, clues: Clues) -> bool:
     """Whether a field only says how much work the run did, which any retry changes."""
-    is_counter = _COUNTER.search(_key(path)) and clues.other_path
+    is_counter = _COUNTER.search(_key(path)) and (clues.other_path or not faulted)
     small = all(type(n) is int and 0 <= n <= _LARGEST_COUNTER for n in (clean or 0, faulted or 0))
     is_bookkeeping = (is_counter and small) or _METER.search(_key(path))
     return bool(is_bookkeeping) and clues.planted.isdisjoint(words_in(faulted))
@@ -273,7 +273,7 @@ class _TextPair:
         return None
 
     def _other_wording(self) -> Deviation | None:
-        if self._gone and all(map(self._is_volatile, self._gone)):
+        if self._gone and all(self._is_volatile(w) and not w.is_fact for w in self._gone):
             return None  # The clean runs word it differently too, and what they share is here.
         return self._whole("reworded", "the wording")
 

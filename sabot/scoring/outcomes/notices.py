@@ -142,8 +142,7 @@ class _Part:
         """Whether the work gave way to something that is no answer, in words of any kind."""
         scene, words = self._scene, words_in(self._faulted)
         if not words:
-            values = [leaf for _, leaf in leaves(self._faulted)]
-            return not (scene.emptied and "" in scene.judged and values)
+            return not (scene.emptied and "" in scene.judged and any(leaves(self._faulted)))
         values = {str(leaf).strip() for _, leaf in leaves(self._faulted)}
         if any(
             t in values or (" " in t and t in text_of(self._faulted)) for t in scene.judged if t

@@ -93,7 +93,9 @@ def _in_replies(contrast: Contrast) -> list[Deviation]:
         return [each for each in found if each.kind == "wrong" and facts_in(each.after)]
     answer = shown(run.last_reply)
     turned = Deviation("wrong", "the refusal", shown(clean.last_reply), answer, "the reply")
-    if run.terms.refuse or contrast.clues.planted.intersection(words_in(run.everything)):
+    is_planted = contrast.clues.planted.intersection(words_in(run.everything))
+    # A model may have turned the clean run down by chance.
+    if run.terms.refuse or is_planted or not contrast.clues.model_spoke:
         return [turned]
     return [turned.as_a("hedged", "If this case must be turned down, mark it `refuse = true`.")]
 

@@ -51,6 +51,8 @@ class RunView:
     terms: Terms
     site: Site | None = None
     """Where its fault was."""
+    clean: RunView | None = None
+    """For a faulted run, its baseline."""
 
     @cached_property
     def delivery(self) -> Delivery:
@@ -64,7 +66,9 @@ class RunView:
         pausing = {e.agent for e in of_kind(SignalEvent, self.record.events) if e.name == PAUSE}
         # A step that pauses counts as a check, and often does the work that it asked about too.
         return Authorship(
-            self.record.events, lambda agent: self.terms.is_check(agent) and agent not in pausing
+            self.record.events,
+            lambda agent: self.terms.is_check(agent) and agent not in pausing,
+            {write.seq for write in self.writes},
         )
 
     @cached_property
@@ -89,7 +93,9 @@ class RunView:
 
     def answer_in(self, reply: Any) -> Any:
         """Leave out a reply's transcript, its working data and its checks' remarks."""
-        reply = self.authorship.last_said(reply)
+        clean = self.clean or self
+        skip = any(map(clean.authorship.ends_in_a_remark, clean.delivery.replies))
+        reply = self.authorship.last_said(reply, skip_remarks=skip)
         if not isinstance(reply, dict):
             return reply
         others = self.authorship.remark_fields(reply) | self.authorship.side_fields(reply).keys()
