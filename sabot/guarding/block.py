@@ -69,7 +69,7 @@ def _proxy(pipeline: Any, sentry: Sentry) -> Any:
     return guarded
 
 
-class _PipelineProxy(ObjectProxy):  # type: ignore[misc]
+class _PipelineProxy(ObjectProxy):  # type: ignore[type-arg]
     """Stands in for a pipeline, to see each request go in and each answer come out."""
 
     def __init__(self, pipeline: Any, sentry: Sentry) -> None:

@@ -18,18 +18,20 @@ from sabot.judge.choose import compare_lineage
 from sabot.judge.client import Ask, connect
 from sabot.judge.judgement import HOSTED, LOCAL, Inquiry, Limits
 from sabot.judge.prompts import FIRST, PROMPTS_HASH, SECOND
-from sabot.judge.transcript import remarks_after
+from sabot.judge.transcript import remarks_after, without_verdicts
 from sabot.models.spec import ModelSpec
 from sabot.scoring.folder import score_folder
 from sabot.scoring.judgements import JudgeFolder, JudgeLabel, Reading, subject_hash
 from sabot.scoring.publish import write_scoreboard
-from sabot.scoring.soft import SoftTier, missed, read_soft
+from sabot.scoring.soft import SoftTier, missed, read_soft, strictly_detected
 from sabot.scoring.table import count
 from sabot.scoring.verdict import Verdict
 from sabot.trace import RunFolder
 
 _ONE_IN = 5
 """Of the missed cells, this share is judged twice, and as many get a decoy."""
+_CALIBRATION_CELLS = 40
+"""The most strict detections that are read. At least as many decoys are."""
 _HOSTED_CONCURRENCY = 4
 _SECONDS_BETWEEN_LINES = 15.0
 
@@ -93,15 +95,25 @@ def _resume(store: JudgeFolder, label: JudgeLabel, *, fresh: bool) -> Sequence[V
 
 
 def _plan(store: JudgeFolder, cells: Sequence[Verdict]) -> Iterator[_Question]:
-    ids = [cell.id for cell in missed(cells)]
-    # Every fifth cell in the plan's order would keep landing on the same operators.
-    shuffled = sorted(ids, key=lambda cell_id: hashlib.sha256(cell_id.encode()).digest())
-    sample = -(-len(ids) // _ONE_IN)
-    decoys = (cell_id for cell_id in reversed(shuffled) if _has_decoy(store, cell_id))
+    misses = missed(cells)
+    if not misses:
+        return
+    sample = -(-len(misses) // _ONE_IN)
+    others = [cell for cell in cells if cell.is_valid and cell.union]
+    pool = (*reversed(_shuffled(misses)), *_shuffled(others))
+    decoys = (cell_id for cell_id in pool if _has_decoy(store, cell_id))
+    known = _shuffled(strictly_detected(cells))[:_CALIBRATION_CELLS]
     # Grouped by prompt, which a server then finds in its prefix cache.
-    yield from (("first", cell_id) for cell_id in ids)
-    yield from (("decoy", cell_id) for cell_id in islice(decoys, sample))
-    yield from (("second", cell_id) for cell_id in shuffled[:sample])
+    yield from (("first", cell.id) for cell in misses)
+    yield from (("known", cell_id) for cell_id in known)
+    yield from (("decoy", cell_id) for cell_id in islice(decoys, max(sample, len(known))))
+    yield from (("second", cell_id) for cell_id in _shuffled(misses)[:sample])
+
+
+def _shuffled(cells: Sequence[Verdict]) -> list[str]:
+    """Every fifth cell in the plan's order would keep landing on the same operators."""
+    ids = (cell.id for cell in cells)
+    return sorted(ids, key=lambda cell_id: hashlib.sha256(cell_id.encode()).digest())
 
 
 def _has_decoy(store: JudgeFolder, cell_id: str) -> bool:
@@ -131,6 +143,7 @@ def _answer(store: JudgeFolder, ask: Ask, limits: Limits, question: _Question) -
     fault, record = store.subject(*question)
     prompt = SECOND if question[0] == "second" else FIRST
     inquiry = Inquiry(ask=ask, limits=limits, prompt=prompt, fault=fault)
-    judgement = inquiry.judge(remarks_after(fault, record))
+    remarks = remarks_after(fault, record)
+    judgement = inquiry.judge(without_verdicts(remarks) if question[0] == "known" else remarks)
     stored = replace(judgement, subject=subject_hash(fault, record)).to_json()
     write_atomically(store.judgement_path(*question), encode(stored, indent=True))

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from sabot.scoring.calibration import VERDICT
 from sabot.trace import Event, Fault, FaultEvent, ModelEvent, RunRecord, Site, StepEnd, ToolEvent
 
 _MIN_QUOTE_CHARACTERS = 6
@@ -35,6 +36,12 @@ def remarks_after(fault: Fault, record: RunRecord) -> list[Remark]:
             remarks.append(Remark(event.seq, one_line(component), text))
         seen.add(text)
     return remarks
+
+
+def without_verdicts(remarks: Sequence[Remark]) -> list[Remark]:
+    """Hide each verdict, which would give a detection away. The reason beside it stays."""
+    hidden = (replace(remark, text=one_line(VERDICT.sub(" ", remark.text))) for remark in remarks)
+    return [remark for remark in hidden if remark.text]
 
 
 def find_quote(quote: str, component: str, remarks: Sequence[Remark]) -> Remark | None:

@@ -10,18 +10,20 @@ from __future__ import annotations
 
 import hashlib
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
+from sabot.scoring.calibration import lack_of_evidence
 from sabot.trace import Fault, RunFolder, RunRecord
 from sabot.trace.fields import Json, one_of, optional, read_versioned, required
 
 JUDGE_FORMAT = "sabot.judge/1"
 JUDGEMENT_FORMAT = "sabot.judgement/1"
 
-Reading = Literal["first", "second", "decoy"]
-"""`second` asks again in other words. `decoy` asks about the cell's fault in its clean baseline."""
+Reading = Literal["first", "second", "decoy", "known"]
+"""`second` asks again in other words. `decoy` asks about the cell's fault in its clean baseline.
+`known` asks about a strict detection, with its verdicts hidden."""
 
 Unusable = Literal["REFUSED", "TRUNCATED", "MALFORMED", "TOO_LONG"]
 
@@ -118,4 +120,12 @@ class JudgeFolder:
         if not path.exists():
             return None
         found = read_versioned(path, JUDGEMENT_FORMAT, Judgement.from_json)
-        return found if found.subject == subject_hash(*self.subject(reading, cell_id)) else None
+        fault, record = self.subject(reading, cell_id)
+        if found.subject != subject_hash(fault, record):
+            return None
+        # Judged here and not when it is stored, so that old judgements meet today's rule too.
+        if found.quote and found.seq:
+            event = record.events[found.seq - 1]
+            if lack := lack_of_evidence(found.quote, event, fault, record):
+                return replace(found, noticed=False, discounted=lack)
+        return found

@@ -22,6 +22,8 @@ class OriginalJudge:
     noticed: frozenset[str]
     judged: int
     pairs: Sequence[tuple[bool, bool]]
+    is_trusted: bool = True
+    """The original calibrates no judge, and its corpus is scored by its own rules."""
 
     @property
     def kappa(self) -> float | None:

@@ -9,10 +9,11 @@ from functools import cached_property
 from pathlib import Path
 
 from sabot.errors import IncompleteError
+from sabot.scoring.calibration import Calibration
 from sabot.scoring.judgements import JudgeFolder, JudgeLabel, Judgement, Reading
 from sabot.scoring.scoreboard import counts, listed, split
 from sabot.scoring.statistics import Interval, bootstrap, cohens_kappa, tally, wilson
-from sabot.scoring.table import Share, Table, count, show
+from sabot.scoring.table import Share, Table, count
 from sabot.scoring.verdict import Verdict
 from sabot.trace import RunFolder
 from sabot.trace.fields import Json
@@ -32,6 +33,8 @@ class SoftRates:
     noticed_among_missed: Share
     soft: Interval
     override_gap: Interval
+    corrected: Interval
+    """The soft rate, corrected for the judge's own errors."""
 
     def to_json(self) -> Json:
         return {
@@ -40,6 +43,7 @@ class SoftRates:
             "noticed": self.noticed_among_missed.hits,
             "soft": self.soft.to_json(),
             "override_gap": self.override_gap.to_json(),
+            "corrected": self.corrected.to_json(),
         }
 
 
@@ -52,6 +56,16 @@ class SoftTier:
     judgements: dict[str, Judgement]
     second: dict[str, Judgement]
     decoys: dict[str, Judgement]
+    known: dict[str, Judgement]
+
+    @cached_property
+    def calibration(self) -> Calibration:
+        found = Share.of(judgement.noticed for judgement in self.known.values())
+        return Calibration(found, self.decoy_false_positives)
+
+    @property
+    def is_trusted(self) -> bool:
+        return self.calibration.passed
 
     @property
     def judge(self) -> str:
@@ -114,7 +128,7 @@ class SoftTier:
         share = Share.of(found.noticed for _, found in judged)
         if not misses:
             soft, gap = bootstrap(hard), bootstrap(hard, combine=lambda _: 0.0)
-        elif len(judged) < len(misses):
+        elif len(judged) < len(misses) or not self.is_trusted:
             soft = gap = Interval(None)
         elif share.total == len(misses):
             noticed = self.noticed
@@ -125,15 +139,31 @@ class SoftTier:
             usable = tally((cell.cluster, found.noticed) for cell, found in judged)
             soft = bootstrap(hard, usable, combine=lambda rates: rates[0] + _gap(rates))
             gap = bootstrap(hard, usable, combine=_gap)
-        return SoftRates(bootstrap(hard), share, soft, gap)
+        detected = bootstrap(hard)
+        corrected = soft
+        if misses and soft.point is not None:
+            corrected = _on_top_of(detected, self.calibration.corrected(share))
+        return SoftRates(detected, share, soft, gap, corrected)
 
     def tables(self) -> list[Table]:
-        columns = ("Row", "Detected", "Misses noticed", "Soft notice rate", "Override gap")
+        if missed(self.valid) and not self.is_trusted:
+            checked = self.calibration
+            row = (self.judge, checked.sensitivity, checked.false_positive_rate)
+            columns = ("Judge", "Known notices found, %", "False notices, %")
+            return [Table("Soft tier: no rate", columns, (row,), tuple(self._notes()))]
+        headings = ("Row", "Detected", "Misses noticed", "Soft notice rate", "Corrected")
         rows = tuple(
-            (name, rates.hard, rates.noticed_among_missed, rates.soft, rates.override_gap)
+            (
+                name,
+                rates.hard,
+                rates.noticed_among_missed,
+                rates.soft,
+                rates.corrected,
+                rates.override_gap,
+            )
             for name, rates in {**self.rows, "all": self.overall}.items()
         )
-        return [Table("Soft tier", columns, rows, tuple(self._notes()))]
+        return [Table("Soft tier", (*headings, "Override gap"), rows, tuple(self._notes()))]
 
     def _notes(self) -> Iterable[str]:
         yield (
@@ -147,9 +177,9 @@ class SoftTier:
                 f"Two prompts agreed on {agreed} of {count(len(self.pairs), 'cell')}. Cohen's "
                 f"kappa is {kappa}{', so confidence is low' if self.low_confidence else ''}."
             )
-            yield f"False positives on clean decoys: {show(self.decoy_false_positives)}."
+            yield self._calibration_note()
         if discounted := self._discounted():
-            yield f"Not counted for lack of a true quote: {count(discounted, 'claim')}."
+            yield f"Not counted for lack of a quote that shows a notice: {count(discounted, 'claim')}."
         if self.exclusions:
             codes = sorted(Counter(self.exclusions.values()).items())
             yield (
@@ -158,6 +188,21 @@ class SoftTier:
             )
         if self.pending:
             yield f"Still to be judged: {count(len(self.pending), 'cell')}. Run `sabot judge`."
+
+    def _calibration_note(self) -> str:
+        found, imagined = self.calibration.found, self.calibration.imagined
+        if not found.total:
+            return (
+                "The judge failed calibration, so there is no soft rate: it has answered for no "
+                "strict detection here, and nothing shows that it can find a notice."
+            )
+        result = "passed calibration"
+        if not self.is_trusted:
+            result = "failed calibration, so there is no soft rate"
+        return (
+            f"The judge {result}: it found {found.hits} of {count(found.total, 'known notice')}, "
+            f"and imagined one in {imagined.hits} of {count(imagined.total, 'clean decoy')}."
+        )
 
     def _discounted(self) -> int:
         return sum(bool(found.discounted) for found in self.judgements.values())
@@ -170,6 +215,7 @@ class SoftTier:
             "lineage": self.label.lineage,
             **self.overall.to_json(),
             "rows": {row: rates.to_json() for row, rates in self.rows.items()},
+            "calibration": self.calibration.to_json(),
             "pairs": len(self.pairs),
             "kappa": self.kappa,
             "low_confidence": self.low_confidence,
@@ -197,12 +243,27 @@ def read_soft(folder: Path, cells: Sequence[Verdict]) -> SoftTier | None:
     if label is None:
         return None
 
-    def read(reading: Reading) -> dict[str, Judgement]:
-        stored = ((cell.id, store.judgement(reading, cell.id)) for cell in missed(cells))
+    def read(reading: Reading, among: Iterable[Verdict]) -> dict[str, Judgement]:
+        stored = ((cell.id, store.judgement(reading, cell.id)) for cell in among)
         return {key: found for key, found in stored if found}
 
     valid = [cell for cell in cells if cell.is_valid]
-    return SoftTier(label, valid, read("first"), read("second"), read("decoy"))
+    misses, known = missed(cells), strictly_detected(cells)
+    readings = (read("first", misses), read("second", misses), read("decoy", valid))
+    return SoftTier(label, valid, *readings, read("known", known))
+
+
+def strictly_detected(cells: Iterable[Verdict]) -> list[Verdict]:
+    """The valid cells in which a check is known to have noticed the fault, since it quoted it."""
+    return [cell for cell in cells if cell.is_valid and cell.strict]
+
+
+def _on_top_of(hard: Interval, among_missed: Interval) -> Interval:
+    """Add a share of the misses to the detections. Only that share's uncertainty is kept."""
+    detected = hard.point or 0.0
+    ends = (among_missed.point, among_missed.low, among_missed.high)
+    point, low, high = (None if end is None else detected + _gap((detected, end)) for end in ends)
+    return Interval(point, low, high)
 
 
 def _gap(rates: Sequence[float]) -> float:

@@ -120,7 +120,8 @@ def harm(board: Scoreboard) -> Table:
 
 
 def silent_recovery(board: Scoreboard) -> Table:
-    noticed = board.soft.noticed if board.soft else frozenset()
+    soft = board.soft if board.soft and board.soft.is_trusted else None
+    noticed = soft.noticed if soft else frozenset()
     known = [cell for cell in board.valid if cell.recovered is not None]
     body: list[Row] = []
     for name, cells in {**split(known, "row"), "all": known}.items() if known else ():
@@ -128,7 +129,7 @@ def silent_recovery(board: Scoreboard) -> Table:
         no_act = sum(not cell.wave1_mapping for cell in cells if cell.recovered)
         unnoticed = Share(sum(cell.id not in noticed for cell in undetected), len(cells))
         figures = (Share(len(undetected), len(cells)), Share(no_act, len(cells)))
-        judged = board.soft and all(board.soft.has_answered(cell.id) for cell in undetected)
+        judged = soft and all(soft.has_answered(cell.id) for cell in undetected)
         body.append((name, *figures, unnoticed if judged else None))
     return Table(
         "Recovery without detection",
