@@ -81,8 +81,10 @@ class Effects:
         writes, landed = [], record.fault_event
         faulted = site.name if site and site.kind == "tool" else None
         is_first = True
+        was_refused = any(event.name == REFUSED for event in record.events)
         for call in of_kind(ToolEvent, record.events):
-            times = 0 if call.error else call.executions or 1
+            did_nothing = call.error or (was_refused and _obeyed_a_no(call, record))
+            times = 0 if did_nothing else call.executions or 1
             if landed and call.name == faulted and call.seq > landed.seq:
                 # The fault stood in for the tool or changed its answer, and may do so on a retry.
                 if is_first or landed.after in (call.error, call.result):
