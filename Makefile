@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
+# The frameworks of the other extras are tested by `make conformance`, in their own environments.
+LOCKED_EXTRAS := autogen benchmark crewai dask judge langgraph local
 
 .PHONY: setup run test acceptance conformance lint docs lock
 
@@ -38,4 +40,4 @@ docs: setup
 
 lock: setup
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
-		--all-extras --group dev pyproject.toml -o requirements-dev.txt
+		$(addprefix --extra ,$(LOCKED_EXTRAS)) --group dev pyproject.toml -o requirements-dev.txt

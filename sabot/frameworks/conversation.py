@@ -1,6 +1,7 @@
 """How a pipeline of any framework is started and spoken to."""
 
 import asyncio
+import json
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager
 from contextvars import ContextVar
@@ -126,3 +127,23 @@ def keyed(turn: Any, keys: Sequence[str]) -> Any:
         f"The pipeline's input has the keys {', '.join(keys)}, and plain text does not say which "
         f'it is for. Give JSON, as in --input \'{{"{keys[0]}": "..."}}\'.'
     )
+
+
+def as_prompt(turn: Any) -> str:
+    """Give a turn to an agent that takes only text."""
+    return turn if isinstance(turn, str) else "" if turn is None else json.dumps(turn)
+
+
+def built(kind: Any, data: Any) -> Any:
+    """Make the class that a pipeline declares from a case's table. Other values stay as given."""
+    if not isinstance(data, dict) or not isinstance(kind, type) or kind in (object, Any):
+        return data
+    if kind is type(None):
+        return data or None
+    try:
+        return kind(**data)
+    except (TypeError, ValueError) as error:
+        raise UsageError(
+            f"The pipeline needs a {kind.__name__}, which the case does not make: {error}. "
+            "Correct the case, or name a function as the target that makes one and passes it on."
+        ) from error

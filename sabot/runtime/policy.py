@@ -30,6 +30,12 @@ class ToolAnswer:
 class Watcher:
     """Follows a run from within, and may stop it by raising. By default it does nothing."""
 
+    def asked(self, request: object) -> None:
+        """The pipeline is given a turn."""
+
+    def returning(self, answer: object) -> None:
+        """The pipeline is about to give its answer."""
+
     def calling(self, tool: str, arguments: object) -> None:
         """A tool is about to run, or to be answered for."""
 
