@@ -177,9 +177,9 @@ def _checks(config: Config, confirmed: list[str], found: Parts, functions: list[
     if native := [name for name in found.checks if name not in map(bare, config.checks)]:
         _comment(table, [f"These count without being named: {printable(', '.join(native))}."])
     rejections = {k: v.model_dump(exclude_defaults=True) for k, v in config.checks.items()}
-    for name, rejection in (rejections | {step: {} for step in confirmed}).items():
+    for name in (*rejections, *confirmed):
         table[name] = tomlkit.inline_table()
-        table[name].update(rejection)
+        table[name].update(rejections.get(name, {}))
     others = [step for step in found.steps if step not in confirmed]
     _comment(table, _suggested([*others, *filter(sounds_like_a_check, functions)]))
     return table

@@ -1,11 +1,16 @@
 """A shell as a new user has it, and the smallest pipeline of each kind."""
 
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
+PAGES = {
+    page.stem: page.read_text(encoding="utf-8")
+    for page in (ROOT / "README.md", *(ROOT / "docs").glob("*.md"))
+}
 
 PLAIN = """
 def look_up_order(request):
@@ -85,6 +90,19 @@ class Clerk(BaseChatAgent):
 
 graph = Clerk("clerk", "Pays refunds.")
 """
+
+
+def blocks(page, language):
+    return re.findall(rf"(?ms)^```{language}\n(.*?)^```", PAGES[page])
+
+
+def commands(page):
+    return [line for block in blocks(page, "sh") for line in block.replace("\\\n", "").splitlines()]
+
+
+def exit_code_of(command):
+    stated = re.search(r"#.* exits (\d)", command)
+    return int(stated[1]) if stated else 0
 
 
 def shell(command, cwd, *, code=0, programs=Path(sys.executable).parent):

@@ -7,11 +7,22 @@ import json
 import os
 import shutil
 import sys
+from functools import partial
 
 import pytest
 
 from sabot import __version__
-from tests.acceptance.builders import AUTOGEN, CREWAI, LANGGRAPH, PLAIN, ROOT, shell
+from tests.acceptance.builders import (
+    AUTOGEN,
+    CREWAI,
+    LANGGRAPH,
+    PLAIN,
+    ROOT,
+    blocks,
+    commands,
+    exit_code_of,
+    shell,
+)
 
 FRAMEWORKS = {"langgraph": "langgraph", "crewai": "crewai", "autogen": "autogen_agentchat"}
 
@@ -30,7 +41,7 @@ def install(tmp_path):
         python = os.environ.get("SABOT_INSTALL_PYTHON", sys.executable)
         shell(f"uv venv --quiet --python {python} env", tmp_path)
         shell(f"uv pip install --quiet --python env '{requirement}'", tmp_path)
-        return lambda command: shell(command, tmp_path, programs=tmp_path / "env" / "bin")
+        return partial(shell, cwd=tmp_path, programs=tmp_path / "env" / "bin")
 
     yield installed
     shutil.rmtree(tmp_path / "env", ignore_errors=True)
@@ -68,3 +79,27 @@ def test_each_extra_works_alone(extra, pipeline, install, wheel, tmp_path):
     done = run("sabot test app:graph --input A-1042 --tool look_up_order --operator O1 --json")
     (cell,) = json.loads(done.stdout)["cells"]
     assert (cell["operator"], cell["escaped"]) == ("O1", True)
+
+
+def assert_shown(page, printed):
+    for line in "".join(blocks(page, "text")).splitlines():
+        assert line.removesuffix("...") in printed
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_the_tutorial_needs_the_core_alone(source, install, wheel, tmp_path):
+    url = wheel.as_uri() if source == "wheel" else f"git+{ROOT.as_uri()}"
+    run = install(f"sabot-harness @ {url}")
+    (tmp_path / "shop.py").write_text(blocks("tutorial", "python")[0])
+    init, *others = commands("tutorial")
+    run(init)
+    (tmp_path / "sabot.toml").write_text(blocks("tutorial", "toml")[0])
+    assert_shown("tutorial", "".join(run(line, code=exit_code_of(line)).stdout for line in others))
+
+
+def test_the_readme_needs_its_extra_alone(install, wheel, tmp_path):
+    assert blocks("README", "console") == ["$ pip install '.[langgraph]'\n"]
+    run = install(f"sabot-harness[langgraph] @ {wheel.as_uri()}")
+    shutil.copytree(ROOT / "examples", tmp_path / "examples", ignore=shutil.ignore_patterns(".*"))
+    lines = [line for line in commands("README") if line.startswith("sabot ")]
+    assert_shown("README", "".join(run(line).stdout for line in lines))

@@ -7,29 +7,16 @@ import shutil
 
 import pytest
 
-from tests.acceptance.builders import LANGGRAPH, ROOT, shell
+from tests.acceptance.builders import LANGGRAPH, PAGES, ROOT, blocks, commands, exit_code_of, shell
 from tests.closeout.evaluation.builders import judged, record, write_corpus, write_hook, write_lines
 
-PAGES = {
-    page.stem: page.read_text(encoding="utf-8")
-    for page in (ROOT / "README.md", *(ROOT / "docs").glob("*.md"))
-}
 NOT_RUN = {
     r"^make ": "the other tests are these commands",
     r"--judge anthropic:|--judge openai:": "needs a key or a server",
-    r"^sabot judge DIR|--model local|^OPENAI_BASE_URL=": "downloads gigabytes, or takes hours",
+    r"^sabot judge DIR|--model local": "downloads gigabytes, or takes hours",
     r"^dask |--scheduler": "takes fixed ports; tests/engine runs the same on free ones",
-    r"mutmut": "takes hours",
-    r"CORPUS RUNS|--corpus-dir out/|hub:human": "needs a data set that is not ours to ship",
+    r"hub:human": "needs a data set that is not ours to ship",
 }
-
-
-def blocks(page, language):
-    return re.findall(rf"(?ms)^```{language}\n(.*?)^```", PAGES[page])
-
-
-def commands(page):
-    return [line for block in blocks(page, "sh") for line in block.replace("\\\n", "").splitlines()]
 
 
 def own_pipeline(folder):
@@ -79,8 +66,14 @@ READER = {
 }
 
 
+# test_install.py follows the tutorial, as a new user has it.
 @pytest.mark.parametrize(
-    "page", sorted(page for page in PAGES if commands(page) or blocks(page, "python"))
+    "page",
+    [
+        page
+        for page in sorted(PAGES.keys() - {"tutorial"})
+        if commands(page) or blocks(page, "python")
+    ],
 )
 def test_a_page_runs(page, tmp_path):
     for name in ("examples", "runs"):
@@ -93,8 +86,7 @@ def test_a_page_runs(page, tmp_path):
             for pattern, prepare in READER.items():
                 if re.search(pattern, command):
                     prepare(tmp_path)
-            stated = re.search(r"#.* exits (\d)", command)
-            code = int(stated[1]) if stated else 0
+            code = exit_code_of(command)
             shell(command.replace("/tmp/", f"{tmp_path}/"), tmp_path, code=code)
 
     if program := "\n".join(blocks(page, "python")):
