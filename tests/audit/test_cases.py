@@ -75,3 +75,9 @@ def test_names_do_not_depend_on_order_and_must_differ():
     assert cases_of(Config(cases=(first, second))) == cases_of(Config(cases=(second, first)))
     with pytest.raises(UsageError, match="Two different cases"):
         cases_of(Config(cases=(Case(name="a", input=1), Case(name="A", input=2))))
+
+
+def test_broken_json_in_a_cell_is_named_by_its_line(tmp_path):
+    (tmp_path / "c.csv").write_text("input,context\nhello,{user: ada}\n")
+    with pytest.raises(UsageError, match=r"c\.csv, line 2: .* starts like JSON"):
+        read_cases(tmp_path / "c.csv")

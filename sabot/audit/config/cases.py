@@ -173,7 +173,11 @@ def _from_row(path: Path, line: int, row: dict[str, str]) -> Case:
     where = f"{path}, line {line}"
     if not (row.get("input") or row.get("turns")):
         raise UsageError(f"{where}, has no input. Fill it in, or delete the row.")
-    return _from_json({key: _cell(key, text) for key, text in row.items()}, where)
+    try:
+        cells = {key: _cell(key, text) for key, text in row.items()}
+    except UsageError as error:
+        raise UsageError(f"{where}: {error}") from error
+    return _from_json(cells, where)
 
 
 def _cell(column: str, text: str) -> Any:
