@@ -87,8 +87,13 @@ def write_config(
     document["tools"] = _tools(config.tools | dict.fromkeys(reads, "read"), doubts, functions)
     document["checks"] = _checks(config, checks, found, functions)
     write_atomically(path, Secrets().mask(tomlkit.dumps(document)).encode())
+    confirmed = Parts(
+        steps=tuple(step for step in found.steps if step not in checks),
+        tools=found.tools | dict.fromkeys(reads, "read"),
+        checks=(*found.checks, *checks),
+    )
     return [
-        found_sentence(replace(found, tools=found.tools | dict.fromkeys(reads, "read"))),
+        found_sentence(confirmed),
         *(f"{tool} is taken for a write. {doubt}" for tool, doubt in doubts.items()),
         *(
             f"{step} sounds like a check. If it is one, uncomment it under [checks]. Until then, "

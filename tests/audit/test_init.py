@@ -45,7 +45,7 @@ def test_a_guess_changes_nothing_and_its_cost_is_stated(initialise):
 
 
 def test_a_confirmed_guess_is_written(initialise):
-    initialise(answer=True)
+    assert "checks: Senior Reviewer." in initialise(answer=True)
     assert read_config(FILE).tools == FOUND.tools | {"lookUpOrder": "read"}
     assert list(read_config(FILE).checks) == ["Senior Reviewer"]
 
