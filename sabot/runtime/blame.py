@@ -22,7 +22,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Excuse = Callable[[Exception], bool]
 """Says whether an exception is the pipeline's for a reason of the caller's own."""
 
-_PASSING_ON = ("sabot.runtime.", "sabot.faults.")
+_PASSING_ON = ("sabot.runtime.", "sabot.faults.", "sabot.guarding.sentry")
 _SLIPS = (AttributeError, ImportError, LookupError, NameError, TypeError)
 
 
