@@ -47,8 +47,8 @@ def answer_in(result: Any) -> Any:
     events = result if isinstance(result, list) else [result]
     if not events or not all(is_instance(event, _EVENT) for event in events):
         return None
-    questions = [request_of(call) for event in events for call in questions_in(event)]
-    said = (each for each in map(_shown, reversed(events)) if each is not None)
+    questions: Any = [request_of(call) for event in events for call in questions_in(event)]
+    said: Any = (each for each in map(_shown, reversed(events)) if each is not None)
     return questions or next(said, "")
 
 

@@ -21,6 +21,7 @@ from sabot.values import as_text
 
 Original = Callable[..., Any]
 
+_END: Any = object()
 _FLOW = "google.adk.flows.llm_flows.base_llm_flow:BaseLlmFlow"
 _report: ContextVar[str | None] = ContextVar("sabot_report", default=None)
 """What a skipped step's model says, so that the callbacks meet it."""
@@ -51,8 +52,8 @@ class EventStep:
         async with aclosing(events):
             while True:
                 with self._running():
-                    event = await anext(events, self)
-                if event is self:
+                    event: Any = await anext(events, _END)
+                if event is _END:
                     break
                 if self._run.fault and getattr(event, "partial", False):
                     pieces.append(event)
