@@ -33,7 +33,7 @@ def _serve(rules):
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             request = json.loads(self.rfile.read(int(self.headers["content-length"])))
-            tools = [tool["function"]["name"] for tool in request.get("tools", [])]
+            tools = [tool["function"]["name"] for tool in request.get("tools") or []]
             body = json.dumps(_completion(request, rules(request["messages"], tools))).encode()
             self.send_response(200)
             self.send_header("content-type", "application/json")
