@@ -12,6 +12,7 @@ import pytest
 from agent_framework.openai import OpenAIChatCompletionClient
 from google.adk.agents import LlmAgent
 from google.adk.apps import App
+from google.adk.events import RequestInput
 from google.adk.integrations.openai import OpenAILlm
 from google.adk.plugins import BasePlugin
 from google.adk.tools import FunctionTool
@@ -234,6 +235,77 @@ def test_a_plugin_that_replaces_a_result_is_credited_and_a_logger_is_not(kit):
     with plant("tool-lie", at="look_up", replace=LIE) as planting:
         answers(App(name="till", root_agent=agent, plugins=[Audit("audit")]))
     assert signals(planting.events) == [("audit", "reject")]
+
+
+def test_a_marked_function_is_a_step():
+    @af.step
+    async def price(order):
+        return f"Owed {TOTAL}"
+
+    @af.workflow
+    async def pricing(order: str):
+        return await price(order)
+
+    with plant("message-alteration", at="price", replace=LIE):
+        assert answers(pricing) == ["Owed 74.51"]
+
+
+def asking_executor():
+    class Gate(af.Executor):
+        @af.handler
+        async def ask(self, order: str, ctx: af.WorkflowContext) -> None:
+            await ctx.request_info(order, str)
+
+        @af.response_handler
+        async def tell(self, order: str, said: str, ctx: af.WorkflowContext[Never, str]) -> None:
+            await ctx.yield_output(said)
+
+    return af.WorkflowBuilder(start_executor=Gate(id="gate")).build()
+
+
+def asking_node():
+    def gate(node_input: str):
+        return RequestInput(message="Go on?")
+
+    def tell(node_input):
+        return node_input
+
+    return Workflow(name="asking", edges=[("START", gate, tell)])
+
+
+@pytest.mark.parametrize("make", [asking_executor, asking_node])
+def test_a_workflows_question_is_a_pause(make):
+    with watched(approve=False) as live:
+        assert answers(make()) == ["no"]
+    assert signals(live.events)[1:] == [("gate", "refused")]
+
+
+def test_a_tool_that_is_called_as_a_function_is_a_site(kit):
+    with plant("tool-lie", at="look_up", replace=LIE):
+        assert af.tool(kit.look_up)(ORDER) == "Owed 74.51 in all"
+
+
+TERMINATING = """
+import agent_framework as af, pathlib, sabot.conformance
+from agent_framework.openai import OpenAIChatClient
+kit = sabot.conformance.Kit({url!r}, pathlib.Path("executed.txt").resolve())
+
+@af.function_middleware
+async def audit(context, call_next):
+    await call_next()
+    if "47.15" not in context.result[0].text:
+        raise af.MiddlewareTermination("The books differ.")
+
+client = OpenAIChatClient(model=kit.model, base_url=kit.base_url, api_key="none")
+agent = af.Agent(client, name="worker", tools=[kit.look_up, kit.pay], middleware=[audit])
+"""
+
+
+def test_a_termination_counts_once_its_middleware_is_named(kit, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("ending.py").write_text(TERMINATING.format(url=kit.base_url), encoding="utf-8")
+    found = crash_test("ending:agent", input=ORDER, checks=["audit"], operators=["O1"])
+    assert {tuple(cell.detected_by) for cell in found.board.cells} == {("audit",)}
 
 
 STATEFUL = """
