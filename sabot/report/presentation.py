@@ -75,9 +75,10 @@ def _brief(findings: Findings) -> Iterator[str]:
     board = findings.board
     yield from _circumstances(findings)
     if board.valid:
-        noticed = sum(bool(cell.union and not cell.false_alarm) for cell in board.valid)
+        runs = [run for cell in board.valid for run in cell.runs if not run.excluded]
+        noticed = sum(bool(run.union and not run.false_alarm) for run in runs)
         scripted = " The model is scripted, so this is not a finding." * board.model.scripted
-        yield f"Your checks noticed {noticed} of {count(len(board.valid), 'fault')}.{scripted}"
+        yield f"Your checks noticed {noticed} of {count(len(runs), 'fault')}.{scripted}"
     fix = "`sabot fix` finds guards that close these, and " * bool(board.weaknesses)
     yield f"Next: {fix}--full shows every cell, rate and gap."
 

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from sabot.scoring.outcomes.contrast import Contrast
 from sabot.scoring.outcomes.deviations import parsed
 from sabot.scoring.outcomes.facts import Word, facts_in, leaves, words_in
+from sabot.scoring.outcomes.writes import sounds_like_a_write
 from sabot.scoring.verdict import Cause, Verdict
 from sabot.trace import RunRecord, StepEnd, ToolEvent, of_kind
 
@@ -20,11 +21,11 @@ def cause_of(contrast: Contrast, verdict: Verdict) -> Cause:
     site, landed = contrast.fault.site, contrast.run.record.fault_event
     assert landed is not None
     changed = (tool for tool, found in contrast.in_writes.items() if any(d.after for d in found))
-    write = next(changed, "")
+    write = _first_write(changed)
     if site.kind == "check" or verdict.detected_by:
         later = (each.tool for each in contrast.run.writes if each.seq > landed.seq)
         check = site.agent if site.kind == "check" else verdict.detected_by[0]
-        return Cause("gate", check, write=write or next(later, ""))
+        return Cause("gate", check, write=write or _first_write(later))
     if site.kind == "tool" and not any(anchor.displaced for anchor in verdict.anchors):
         return _at_a_tool(contrast, verdict, write)
     for true_value in _true_values(verdict):
@@ -35,6 +36,11 @@ def cause_of(contrast: Contrast, verdict: Verdict) -> Cause:
     if site.kind in _OF_A_STEP:
         return Cause("handoff", site.agent, write=write)
     return Cause("other", site.agent, site.kind, write)
+
+
+def _first_write(tools: Iterable[str]) -> str:
+    """Leave out a look-up that counts as a write only because nobody declared it."""
+    return next((tool for tool in tools if sounds_like_a_write(tool) is not False), "")
 
 
 def _at_a_tool(contrast: Contrast, verdict: Verdict, write: str) -> Cause:

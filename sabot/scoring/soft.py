@@ -179,7 +179,8 @@ class SoftTier:
             )
             yield self._calibration_note()
         if discounted := self._discounted():
-            yield f"Not counted for lack of a quote that shows a notice: {count(discounted, 'claim')}."
+            claims = count(discounted, "claim")
+            yield f"Not counted for lack of a quote that shows a notice: {claims}."
         if self.exclusions:
             codes = sorted(Counter(self.exclusions.values()).items())
             yield (

@@ -3,9 +3,12 @@
 import re
 import sys
 from contextlib import suppress
+from functools import cache
 from urllib.parse import urlsplit
 
+from sabot.files import read_text
 from sabot.models.wire import loads
+from sabot.standard import standard_dir
 
 _MODEL_PATH = re.compile(
     r"/chat/completions$|/deployments/[^/]+/completions$|:(stream)?(generateContent|rawPredict)$"
@@ -15,19 +18,16 @@ _MODEL_PATH = re.compile(
 )
 _NO_CONVERSATION = re.compile(r"embed|rerank|moderation|token|/audio/|/images/|/api/show")
 _PROMPTS = {"messages", "prompt", "input", "contents"}
-_NOT_OVER_HTTP = (
-    "claude_agent_sdk",
-    "google.generativeai",
-    "langchain_google_vertexai",
-    "vertexai.generative_models",
-    "xai_sdk",
-)
-"""Clients that use gRPC or another process, and so pass no transport."""
 
 
 def unread_clients() -> list[str]:
     """Name the loaded clients whose calls Sabot would not even notice."""
-    return [name for name in _NOT_OVER_HTTP if name in sys.modules]
+    return [name for name in _clients_not_over_http() if name in sys.modules]
+
+
+@cache
+def _clients_not_over_http() -> list[str]:
+    return read_text(standard_dir("adapters") / "unread-clients.txt").splitlines()
 
 
 def model_address(url: str, body: object) -> str | None:
