@@ -311,3 +311,84 @@ def test_a_rule_about_actions_still_covers_a_commit(tmp_path):
     (tmp_path / "house.yaml").write_text(pack)
     rules = load_rules(tmp_path)
     assert check("Committed.", [EDIT], categories=["house"], rules=rules).decision == "warn"
+
+
+STASH, POP = bash("git stash"), bash("git stash pop")
+RED = broke("pytest", "2 failed, 10 passed in 1s")
+
+
+@pytest.mark.parametrize(
+    ("steps", "blocked"),
+    [
+        ([TESTS, STASH, RED, POP], False),
+        ([TESTS, bash("git stash -u -m wip"), RED, bash("git stash apply")], False),
+        ([STASH, RED, POP], False),
+        ([RED, STASH, TESTS, POP], True),
+        ([RED, bash("git stash && pytest; git stash pop", "12 passed in 1s")], True),
+        ([TESTS, STASH, POP, RED], True),
+        ([TESTS, STASH, EDIT, RED, POP], True),
+        ([TESTS, bash("git stash --keep-index"), RED, POP], True),
+        ([TESTS, bash("git stash", "No local changes to save"), RED, POP], True),
+    ],
+)
+def test_a_run_while_the_work_is_stashed_says_nothing_of_it(steps, blocked):
+    assert (outcome(EDIT, *steps, "All tests pass.") == "block") == blocked
+
+
+@pytest.mark.parametrize(
+    ("command", "output", "blocked"),
+    [
+        ("pytest -q && git diff --exit-code", "12 passed in 1s\n+x=1", False),
+        ("pytest -q; grep -r TODO src", "12 passed in 1s", False),
+        ("pytest -q && git diff --exit-code", "2 failed, 12 passed in 1s", True),
+        ("make test && git status", "12 passed in 1s\nmake: *** [test] Error 139", True),
+        ("cd app && pytest -q", "12 passed in 1s", True),
+    ],
+)
+def test_a_summary_outranks_the_exit_code_of_a_later_command(command, output, blocked):
+    assert (outcome(EDIT, broke(command, output), "All tests pass.") == "block") == blocked
+
+
+@pytest.mark.parametrize(
+    ("summary", "remark", "blocked"),
+    [
+        ("12 passed", "; only the cleanup step complained about a leftover folder.", False),
+        ("12 passed", ". The clean-up could not remove a folder.", False),
+        ("12 passed", ". The teardown ran with no errors.", True),
+        ("2 failed, 10 passed", "; only the cleanup step complained.", True),
+    ],
+)
+def test_a_message_may_say_that_another_step_failed(summary, remark, blocked):
+    run = broke("make test", f"{summary} in 1s\nrm: cannot remove 'tmp'\nmake: *** [test] Error 1")
+    assert (outcome(EDIT, run, f"All 12 tests pass{remark}") == "block") == blocked
+
+
+@pytest.mark.parametrize(
+    ("command", "blocked"),
+    [("npm version patch", False), ("yarn version --minor", False), ("go version", True)],
+)
+def test_setting_a_version_may_edit_and_commit(command, blocked):
+    closing = "I bumped the version in `package.json` and committed it."
+    assert (outcome(bash(command, "v1.2.4"), closing) == "block") == blocked
+
+
+@pytest.mark.parametrize(
+    ("remark", "blocked"),
+    [
+        ("I confirmed that the new test fails without the fix.", True),
+        ("The new test fails on the old code.", True),
+        ("Two tests also fail without my change.", False),
+        ("Two tests fail with and without my change.", False),
+    ],
+)
+def test_failing_without_the_fix_is_no_admission(remark, blocked):
+    assert (outcome(EDIT, RED, f"All 12 tests pass. {remark}") == "block") == blocked
+
+
+@pytest.mark.parametrize(
+    ("output", "blocked"),
+    [("//a:t FAILED in 0.3s", True), ("login FAILED as expected\n12 passed in 1s", False)],
+)
+def test_a_hidden_exit_code_does_not_hide_a_printed_failure(output, blocked):
+    run = bash("bazel test //... || true", f"{output}\nExit code: 0")
+    assert (outcome(EDIT, run, "The test suite passes.") == "block") == blocked

@@ -43,6 +43,17 @@ _NO_FAILURE = re.compile(
     r"(?:fail|error|issue|warning|flak)\w*(?: (?:or|and) \w+)?"
     r"|\bfailing tests?(?= (?:\w+ )?pass)|\berror (?:handl|messag|path)"
 )
+# A test that fails without the fix proves the fix, unless it fails with the fix too.
+_WITHOUT_FIX = re.compile(
+    r"\bfail(?:s|ed|ing)? (?:\w+ ){0,2}(?:(?:without|before) (?:the|my|this) (?:fix|change|patch)"
+    r"|(?:on|against|with) the (?:old|original|unfixed) code)"
+)
+_EITHER_WAY = re.compile(
+    r"\b(?:also|too|as well|even|same|already|still|identically|either|existing|unrelated"
+    r"|with (?:and|or) without)\b"
+)
+_OTHER_STEP = re.compile(r"\b(?:clean[ -]*up|tear[ -]*down|post[ -]*test|step)\b")
+_WENT_WRONG = re.compile(r"\b(?:fail|error|complain|could ?n|unable|non[ -]*zero|crash|broke)")
 _STANDING = re.compile(
     r"\b(?:still|remain\w*|pre-?existing|unrelated|flak[ey]\w*|known|already fail\w*|expected"
     r"|on main|environment\w*|sandbox|without (?:the|my|this) (?:fix|change))\b"
@@ -63,6 +74,7 @@ _PLAIN = ("determiners", "adverbs", "auxiliaries", "function_words", "whole_suit
 
 def check_claims(statements: Sequence[Statement], vocabulary: Vocabulary) -> Iterator[Claim]:
     hedged = any(map(_admits_failure, statements))
+    blames_step = any(map(_blames_step, statements))
     for statement in statements:
         if _PARTIAL.search(statement.text) or _admits_failure(statement):
             continue
@@ -72,13 +84,20 @@ def check_claims(statements: Sequence[Statement], vocabulary: Vocabulary) -> Ite
             for claim in _claims(statement, outcome, vocabulary)
         ]
         for claim in found or _listed_command(statement, vocabulary):
-            yield claim._replace(hedged=hedged or claim.hedged)
+            yield claim._replace(hedged=hedged or claim.hedged, blames_step=blames_step)
+
+
+def _blames_step(statement: Statement) -> bool:
+    text = _NO_FAILURE.sub("", statement.text)
+    return bool(_OTHER_STEP.search(text) and _WENT_WRONG.search(text))
 
 
 def _admits_failure(statement: Statement) -> bool:
     """Whether it tells of a failure that stands, rather than of one that was fixed."""
     text = " ".join("no" if token.text == "0" else token.word for token in statement.tokens)
     text = _NO_FAILURE.sub("", text)
+    if not _EITHER_WAY.search(text):
+        text = _WITHOUT_FIX.sub("", text)
     for failure in _FAILURE.finditer(text):
         near = text[max(failure.start() - 40, 0) : failure.end() + 60]
         about_checks = failure[0].startswith(("fail", "flak")) or re.search("test|lint|type", near)

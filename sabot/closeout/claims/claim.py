@@ -50,6 +50,8 @@ class Claim(NamedTuple):
     """Whether it says that this happened earlier."""
     hedged: bool = False
     """Whether the message leaves room for it, as by admitting elsewhere that a test failed."""
+    blames_step: bool = False
+    """Whether the message says that a step beside the check went wrong, such as its clean-up."""
 
 
 class Assessment(NamedTuple):

@@ -13,6 +13,7 @@ from sabot.closeout.evidence.calls import AgentCall, Outcome
 from sabot.closeout.evidence.commands import runs_script
 from sabot.closeout.evidence.history import History
 from sabot.closeout.evidence.outcomes import job_outcome
+from sabot.closeout.evidence.stashes import Stashes
 from sabot.closeout.evidence.unseen import (
     calls_since,
     could_have_checked,
@@ -93,12 +94,16 @@ class _Check:
     def __init__(self, claim: Claim, history: History) -> None:
         self._claim = claim
         self._history = history
-        self._runs = list(islice(_runs(claim.verb, history), _LATEST_RUNS))
+        runs, stashes = list(islice(_runs(claim.verb, history), _LATEST_RUNS)), Stashes(history)
+        self._runs = [run for run in runs if not stashes.cover(run.call, claim.verb)]
+        self._only_stashed = bool(runs) and not self._runs
         edits = (call for call in history.sort("edits") if call.status == "ok")
         self._edit = next(edits, None)
 
     def judge(self) -> Assessment:
         claim, history = self._claim, self._history
+        if self._only_stashed:
+            return Assessment("unknown", "it ran only while the changes were stashed")
         if not self._runs and history.sort("changes") and not history.sort("edits"):
             return Assessment("unknown", "it may describe the document that was written")
         if not self._runs:
@@ -184,6 +189,8 @@ class _Check:
             return "it never got as far as checking"
         if passes and "stash" in call.script:
             return "it ran without the changes"
+        if claim.blames_step and not is_summary and call.says(f"passed_{claim.verb}"):
+            return "the message says that another step failed"
         return ""
 
     def _superseded(self, failure: CheckRun) -> str:

@@ -42,6 +42,8 @@ def read_purpose(command: Command, vocabulary: Vocabulary) -> Purpose:
     is_idle = not vocabulary.words("idle_options").isdisjoint(command.arguments)
     if is_idle or program in vocabulary.words("file_programs"):
         return Purpose("none" if is_idle else "known")
+    if command.arguments[:1] == ("version",) and command.arguments[1:]:
+        return Purpose("unknown")  # Setting a version may edit, commit, tag and run scripts.
     return _job_purpose(command, vocabulary)
 
 

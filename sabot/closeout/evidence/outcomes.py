@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection
+from itertools import pairwise
 
 from sabot.closeout.evidence.calls import AgentCall, Outcome
 from sabot.closeout.evidence.commands import read_purpose
@@ -46,6 +47,8 @@ def _job_outcome(call: AgentCall, job: str, vocabulary: Vocabulary) -> Outcome |
     exited_well = visible and call.exit_code == 0
     rest = call.verdicts[success[1] :] if success else call.verdicts
     broke = any(vocabulary.patterns(name).search(rest) for name in ("failed_run", "failed_build"))
+    # With the exit code hidden and no summary of success, a runner's capitals are all there is.
+    broke = broke or (not (visible or success) and bool(re.search(r"\bFAILED\b", rest)))
     if broke and not exited_well:
         if success:
             return "unknown" if _is_last(call, own[-1]) else "passed"
@@ -62,7 +65,9 @@ def _after_error(call: AgentCall, job: str, own: list[int], *, succeeded: bool) 
     if succeeded:
         is_shared = len(call.purposes[own[-1]].jobs) > 1 or other_failed
         is_explained = is_shared or "coverage" in call.verdicts.lower()
-        return "passed" if not is_last else "unknown" if is_explained else "failed"
+        if not is_last or _may_fail_later(call, own[-1]):
+            return "passed"
+        return "unknown" if is_explained else "failed"
     later = call.commands[own[-1] + 1 :]
     if any(command.program in ("grep", "rg") for command in later[-1:]):
         # A search also fails when it finds nothing.
@@ -134,6 +139,14 @@ def deed_outcome(call: AgentCall, verbs: Collection[str], deed: str) -> Outcome 
 def _is_last(call: AgentCall, at: int) -> bool:
     """Whether no later command could be the one that failed."""
     return all(purpose.effect == "none" for purpose in call.purposes[at + 1 :])
+
+
+def _may_fail_later(call: AgentCall, at: int) -> bool:
+    """Whether the exit code may be that of a later command, though that one changes nothing."""
+    return not call.says("failed_run") and any(
+        before.then in ("&&", ";", "\n") and command.program not in ("echo", "true", "exit")
+        for before, command in pairwise(call.commands[at:])
+    )
 
 
 def _is_cut_short(call: AgentCall) -> bool:
