@@ -81,7 +81,7 @@ class Runner:
         sandboxed = config.live_tools or config.reset or "sandboxed" in config.tools.values()
         return Settings(
             out=subject.folder,
-            models=self._budget_left(config),
+            models=self._models(config),
             fresh=subject.first,
             concurrency=config.concurrency or (1 if sandboxed or shares_files else None),
             isolation="fresh_process" if config.fresh_process else "process",
@@ -90,8 +90,7 @@ class Runner:
             show_output=self._show_output,
         )
 
-    def _budget_left(self, config: Config) -> ModelSettings:
-        calls = self.model_calls["live"]
+    def _models(self, config: Config) -> ModelSettings:
         # The cost of an unmetered call is unknown, so it is taken to have used up the budget.
         cost = sum(math.inf if each.cost is None else each.cost for each in self.summaries)
         if config.folder not in self._volatile:
@@ -100,8 +99,10 @@ class Runner:
             volatile=self._volatile[config.folder],
             recording=recording_of(config),
             prices=read_prices(config.prices) if config.prices else {},
-            max_calls=config.max_calls and max(0, config.max_calls - calls),
-            max_cost=config.max_cost and max(0, config.max_cost - cost),
+            max_calls=config.max_calls,
+            max_cost=config.max_cost,
+            calls_before=self.model_calls["live"],
+            cost_before=cost,
         )
 
 

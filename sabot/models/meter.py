@@ -1,5 +1,6 @@
 """Counting calls, tokens and dollars, and holding them to a budget."""
 
+import math
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, replace
@@ -30,8 +31,8 @@ class Meter:
     def __init__(self, settings: ModelSettings) -> None:
         self._settings = settings
         self.readings: defaultdict[str, Reading] = defaultdict(Reading)
-        self._calls = 0
-        self._spent = 0.0
+        self._calls = settings.calls_before
+        self._spent = settings.cost_before
         self._behind_alias: dict[str, str] = {}
         """The model that each deployment or stored prompt has turned out to be."""
         self._dearest: dict[str, float] = {}
@@ -79,7 +80,8 @@ class Meter:
         if is_named and self._price(claim) is None:
             return Stop("budget", str(unknown_price(claim.model)))
         if self._spent >= dollars:
-            spent = f"${self._spent:.4f} spent"
+            known = math.isfinite(self._spent)
+            spent = f"${self._spent:.4f} spent" if known else "a call's cost is unknown"
             return Stop("budget", f"The budget of ${dollars:g} is used up ({spent}). {remedy}")
         return None
 

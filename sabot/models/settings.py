@@ -24,6 +24,9 @@ class ModelSettings:
     prices: Mapping[str, Price] = field(default_factory=dict)
     max_calls: int | None = None
     max_cost: float | None = None
+    calls_before: int = 0
+    cost_before: float = 0.0
+    """What the command's earlier plans took of the budget. An unknown cost is infinite."""
     volatile: VolatileParts | None = None
     """Without it, only a request that is exactly the same is replayed."""
     patience: float = 0.5

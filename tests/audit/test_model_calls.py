@@ -104,6 +104,12 @@ def test_a_budget_in_dollars_takes_prices(sabot_with_workers, model):
     assert sabot("test --prices missing.json").code == 2
     spent = sabot("test --max-cost 1 --prices prices.json")
     assert (spent.code, len(model.requests)) == (3, 1)
-    assert "used up" in spent.err
+    assert "The budget of $1 is used up" in spent.err
     write("sabot.toml", CONFIG, 'prices = "prices.json"')
     assert (sabot("test --max-cost 1").code, len(model.requests)) == (0, 2)
+
+
+def test_a_spent_budget_names_the_users_own_figure(sabot_with_workers, model):
+    spent = sabot_with_workers("test --max-calls 1")
+    assert (spent.code, len(model.requests)) == (3, 1)
+    assert "The budget of 1 live model calls" in spent.err
