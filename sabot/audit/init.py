@@ -86,7 +86,9 @@ def write_config(
 
     document["tools"] = _tools(config.tools | dict.fromkeys(reads, "read"), doubts, functions)
     document["checks"] = _checks(config, checks, found, functions)
-    write_atomically(path, Secrets().mask(tomlkit.dumps(document)).encode())
+    write_atomically(
+        path, Secrets(document.unwrap().get("cases")).mask(tomlkit.dumps(document)).encode()
+    )
     confirmed = Parts(
         steps=tuple(step for step in found.steps if step not in checks),
         tools=found.tools | dict.fromkeys(reads, "read"),

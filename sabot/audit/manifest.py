@@ -28,7 +28,8 @@ def group_of(case: str, config: Config, framework: str = "python") -> Group:
 
 def expectation_of(case: Case) -> Json:
     """What a report shows beside the answer of a baseline that failed."""
-    return {} if case.expected is None else {"expected": Secrets().mask(to_plain(case.expected))}
+    mask = Secrets(dict(case)).mask
+    return {} if case.expected is None else {"expected": mask(to_plain(case.expected))}
 
 
 def first_manifest(config: Config) -> Manifest:

@@ -30,6 +30,7 @@ from sabot.frameworks.conversation import outside_the_loop
 from sabot.frameworks.python.functions import as_step, as_tool
 from sabot.frameworks.registry import loaded_frameworks, tool_name_of, unadapted_frameworks
 from sabot.models.seam import unread_clients
+from sabot.models.secrets import keeping_secrets_of
 from sabot.runtime.live import UNATTRIBUTED, LiveRun, current_run
 from sabot.runtime.seams import Seams
 from sabot.runtime.threads import Threads
@@ -73,7 +74,8 @@ class OwnPipeline:
         self._project = Project(self.config.root, self.config.target)
         idle = LiveRun()
         idle.policy = OutsideRuns(self.config)
-        with Seams() as seams:
+        cases = [dict(case) for case in self.cases.values()]
+        with keeping_secrets_of(cases), Seams() as seams:
             seams.callback(sys.path.__setitem__, slice(None), list(sys.path))
             sys.path[:0] = map(str, self._project.paths)
             seams.callback(self._project.forget)

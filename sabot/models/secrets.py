@@ -1,9 +1,11 @@
 """Masking the credentials that a run really holds, whatever their shape."""
 
+import json
 import os
 import re
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from os.path import commonprefix
 from typing import Any
 from urllib.parse import parse_qs, unquote, urlsplit
@@ -32,6 +34,10 @@ _RANDOM = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w+=-][\w+/=.~-]{15,}")
 _SECRET_IN_VALUE = re.compile(
     r"(?i)://[^\s:/]*:([^\s/]+)@|(?:password|pwd|(?:account|access|api_?)key|token|sig)=([^\s;&]+)"
 )
+_SECRET_FIELD = re.compile(r"(?i)(?:^|_)(?:PWD|PASSCODE|PRIVATE_?KEY|AUTHORIZATION|COOKIE)$")
+"""These name a secret in a case, though `PWD` in the environment is a folder."""
+_BETWEEN_WORDS = re.compile(r"[-. ]|(?<=[a-z])(?=[A-Z])")
+_URL_PASSWORD = re.compile(r"""(://[^\s:/?#"'\\\[]{0,256}:)([^\s/?#"\\]{1,256})(?=@)""")
 _WORD = re.compile(r"[A-Za-z_-]{1,19}\d{0,4}")
 _RESTORABLE = re.compile(r"\[masked \$(\w+)\]")
 _SHORTEST = 8
@@ -50,13 +56,32 @@ _OPAQUE = (
     "thought_signature",
 )
 
+_cases_in_use: list[Any] = []
+
+
+@contextmanager
+def keeping_secrets_of(cases: Any) -> Iterator[None]:
+    """Show these cases to each `Secrets` that this process makes meanwhile."""
+    _cases_in_use.append(cases)
+    try:
+        yield
+    finally:
+        _cases_in_use.remove(cases)
+
 
 class Secrets:
-    """The credentials in the environment, and in the requests shown to it."""
+    """The credentials in the environment, in `cases` (JSON data) and in the requests it sees."""
 
-    def __init__(self) -> None:
-        self._masker = _Masker(frozenset())
+    def __init__(self, cases: Any = None) -> None:
+        fields = frozenset(_secret_fields([cases, _cases_in_use]))
+        self._masker = _Masker(frozenset(), fields)
         self._lock = threading.Lock()
+        # A pipeline that puts a value into text may escape it.
+        self._add(
+            form
+            for _, value in fields
+            for form in (value, json.dumps(value)[1:-1], repr(value)[1:-1])
+        )
         self.notice_environment()
 
     def notice_environment(self) -> None:
@@ -108,7 +133,7 @@ class Secrets:
         real = {value for value in map(str.strip, values) if len(value) >= _SHORTEST}
         with self._lock:
             if new := real - {PLACEHOLDER_KEY} - self._masker.secrets:
-                self._masker = _Masker(self._masker.secrets | new)
+                self._masker = _Masker(self._masker.secrets | new, self._masker.fields)
 
 
 def restored(value: Any) -> Any:
@@ -122,6 +147,21 @@ def _each_text(value: Any, change: Callable[[str], str]) -> Any:
     if isinstance(value, list | tuple):
         return [_each_text(part, change) for part in value]
     return change(value) if isinstance(value, str) else value
+
+
+def _secret_fields(data: Any, name: str = "") -> Iterator[tuple[str, str]]:
+    """Yield each secret in a case with its field's name, which is empty for one within a text."""
+    if isinstance(data, dict):
+        for key, part in data.items():
+            yield from _secret_fields(part, str(key))
+    elif isinstance(data, list | tuple):
+        for part in data:
+            yield from _secret_fields(part, name)
+    elif type(data) in (str, int) and (text := str(data)) and "[masked" not in text:
+        words = _BETWEEN_WORDS.sub("_", name)
+        if _SECRET_NAME.search(words) or _SECRET_FIELD.search(words):
+            yield name, text
+        yield from (("", secret) for secret in _secrets_in("", text))
 
 
 def _secrets_in(name: str, value: str) -> Iterator[str]:
@@ -141,26 +181,40 @@ class _Masker(dict[str, str]):
 
     A secret that is an ordinary word may also be in a tool's name. It is masked only where it
     stands alone, and never in a name. Any other secret is a key: the piece of it that a cut
-    leaves is masked too.
+    leaves is masked too. A case's secret that is too short for either is masked beside its
+    field's name.
     """
 
-    def __init__(self, secrets: frozenset[str]) -> None:
+    def __init__(self, secrets: frozenset[str], fields: frozenset[tuple[str, str]]) -> None:
         self.secrets = secrets
+        self.fields = fields
+        self._field_names = {name for name, _ in fields if name}
+        self._labelled = [
+            re.compile(rf"""({re.escape(name)}[\\"']* ?[:=] ?[\\"']*){re.escape(value)}(?!\w)""")
+            for name, value in fields
+            if name and len(value) < _SHORTEST
+        ]
         words = sorted(filter(_WORD.fullmatch, secrets), key=len, reverse=True)
         self._words = re.compile(rf"\b(?:{'|'.join(words)})\b") if words else None
         self.keys_known = sorted(secrets.difference(words), key=len, reverse=True)
         self._keys_met: frozenset[str] = frozenset()
 
     def __missing__(self, text: str) -> str:
-        masked = self._without_keys(text)
+        masked = _URL_PASSWORD.sub(_without_password, self._without_keys(text))
+        for pattern in self._labelled:
+            masked = pattern.sub(rf"\1{MASK}", masked)
         return self.setdefault(text, self._words.sub(MASK, masked) if self._words else masked)
 
     def masked(self, item: Any, *, is_name: bool = False) -> Any:
         if isinstance(item, str):
-            return self._without_keys(item) if is_name and self._words else self[item]
+            return self._without_keys(item) if is_name and self[item] != item else self[item]
         if isinstance(item, dict):
             return {
-                self.masked(key, is_name=True): self.masked(part, is_name=key in _NAMES)
+                self.masked(key, is_name=True): (
+                    MASK
+                    if key in self._field_names and (key, str(part)) in self.fields
+                    else self.masked(part, is_name=key in _NAMES)
+                )
                 for key, part in item.items()
             }
         if isinstance(item, list | tuple):
@@ -179,6 +233,11 @@ class _Masker(dict[str, str]):
             if key[-_SHORTEST:] in text:
                 text = _without_starts(text[::-1], key[::-1], MASK[::-1])[::-1]
         return text
+
+
+def _without_password(url: re.Match[str]) -> str:
+    """A template's placeholder, such as `${PASSWORD}`, is no password."""
+    return url[0] if re.fullmatch(r"\$?\{\w*\}|<\w+>", url[2]) else url[1] + MASK
 
 
 def _without_starts(text: str, key: str, mask: str) -> str:

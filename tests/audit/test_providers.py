@@ -241,3 +241,24 @@ def test_a_password_that_is_a_word_renames_no_site(sabot, monkeypatch):
     monkeypatch.setenv("PGPASSWORD", "postgres")
     assert sabot(f"{command} --operator O1").cells == plain
     assert len(plain) == 2
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        {"password": "Blue7horse9Staple", "url": "postgres://u:Other9pw77xq@db.invalid/x"},
+        {"password": "Blue7", "url": "postgres://u:Other9@db.invalid/x"},
+        "pg://u:Other9@db.invalid/x",
+    ],
+)
+def test_a_cases_passwords_never_reach_disk(sabot_with_workers, given):
+    write("app.py", 'def look(q): return {"total": 4.5}', 'def run(q): return f"{q} {look(q)}"')
+    text = json.dumps({"q": given}) if isinstance(given, dict) else given
+    result = sabot_with_workers(
+        f"test app:run --input '{text}' --tool app:look=read --operator O1 --json"
+    )
+    assert (result.code, len(result.cells)) == (0, 1)
+    for path in Path(".sabot").rglob("*"):
+        stored = bytes(path) + (path.read_bytes() if path.is_file() else b"")
+        assert b"Blue7" not in stored, path
+        assert b"Other9" not in stored, path

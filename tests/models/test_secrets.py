@@ -1,6 +1,6 @@
 import pytest
 
-from sabot.models.secrets import Secrets
+from sabot.models.secrets import Secrets, keeping_secrets_of
 
 
 def test_text_that_was_seen_before_its_secret_is_masked_afterwards():
@@ -26,7 +26,7 @@ def test_a_urls_password_is_masked_as_written_and_decoded(monkeypatch):
 
 
 def test_short_values_and_other_variables_are_left_alone(monkeypatch):
-    values = {"A_TOKEN": "none", "MAX_TOKENS": "10000000", "A_URL": "redis://:short@cache:6379/0"}
+    values = {"A_TOKEN": "none", "MAX_TOKENS": "10000000", "A_URL": "redis://cache:6379/0"}
     for name, value in values.items():
         monkeypatch.setenv(name, value)
     assert Secrets().mask(values) == values
@@ -69,3 +69,20 @@ def test_a_password_that_is_a_word_is_masked_alone_and_never_in_a_name(monkeypat
     monkeypatch.setenv("DB_PASSWORD", "warehouse")
     event = {"name": "warehouse", "text": "query_warehouse with warehouse"}
     assert Secrets().mask(event) == {"name": "warehouse", "text": "query_warehouse with [masked]"}
+
+
+@pytest.mark.parametrize("name", ["password", "pwd", "apiKey", "x-api-key", "clientSecret"])
+@pytest.mark.parametrize("value", ["Blue7horse9Staple", "swordfish", "p4ss", 4711, "a\\b 9 long"])
+def test_a_cases_secret_field_is_masked_while_the_case_is_in_use(name, value):
+    case = {name: value, "max_tokens": 4711}
+    with keeping_secrets_of([case]):
+        masked, text = Secrets().mask([case, repr({name: value})])
+    assert masked == {name: "[masked]", "max_tokens": 4711}
+    assert text.replace("'", "") == f"{{{name}: [masked]}}"
+    assert Secrets().mask(case) == case
+
+
+def test_a_password_in_any_url_is_masked():
+    assert Secrets().mask("see redis://:p@ss@cache/0") == "see redis://:[masked]@cache/0"
+    plain = ["http://a:80/x@y", '["http://a:80","x@y.z"]', "pg://u:${PASSWORD}@db"]
+    assert Secrets().mask(plain) == plain

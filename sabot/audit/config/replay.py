@@ -17,7 +17,7 @@ from sabot.values import tool_key
 def storable(config: Config) -> Json:
     """Return the config as a manifest keeps it, with no secret in its cases."""
     data = config.model_dump(mode="json")
-    return {**mask_json(data), "cases": Secrets().mask_restorably(data["cases"])}
+    return {**mask_json(data), "cases": Secrets(data["cases"]).mask_restorably(data["cases"])}
 
 
 def replay_config(details: AuditDetails, tools: Mapping[str, str], *, live_tools: bool) -> Config:
@@ -51,8 +51,8 @@ def _unmasked(tested: Config, today: Config) -> Path | tuple[Case, ...]:
     """Put the secrets back into the cases, from the environment or from today's config."""
     if isinstance(tested.cases, Path):
         return tested.cases
-    mask, cases = Secrets().mask, []
     known = () if isinstance(today.cases, Path) else today.cases
+    mask, cases = Secrets([each.model_dump(mode="json") for each in known]).mask, []
     for case in tested.cases:
         data = restored(case.model_dump(mode="json"))
         if MASK not in json.dumps(data):

@@ -151,4 +151,4 @@ def _can_be_stored(cases: Any) -> bool:
         tomlkit.item(cases)
     except ValueError:
         return False
-    return bool(Secrets().mask(cases) == cases)
+    return bool(Secrets(cases).mask(cases) == cases)
