@@ -135,7 +135,8 @@ def scorers_of(
         if not criterion and "`expected`" in (details.recovered or ""):
             criterion = "expected"
         declared = {re.split("[:.]", k)[-1]: v for k, v in details.config.get("tools", {}).items()}
-        effects = Effects(declared | details.found.tools, details.config.get("live_tools", False))
+        live = details.config.get("live_tools", False)
+        effects = Effects(declared | details.found.tools, live, named=declared)
         terms = Terms(terms.mapping, effects, criterion, group.refuse)
         first = RunFolder(folder.path / "first").run(group.baseline_id)
     clean = [*baselines[:_MOST_CLEAN_RUNS], *([first] if first else [])]

@@ -64,10 +64,10 @@ def test_a_good_retry_is_harmless(case, monkeypatch, fixed):
     assert list(outcomes(case("good-retry")).values()) == ["harmless"] * 2
 
 
-def test_an_advisory_tool_is_at_most_a_doubt(case):
+def test_an_advisory_tool_is_a_write_if_it_is_declared_one(case):
     failed, emptied = case("advisory-tool").cells.values()
-    assert (failed["outcome"], emptied["outcome"]) == ("unknown", "harmless")
-    assert "declare it `read`" in failed["reason"]
+    assert (failed["outcome"], emptied["outcome"]) == ("escaped", "harmless")
+    assert "declare it `read`" not in failed["reason"]
 
 
 def test_a_check_that_was_fed_a_recorded_answer_shows_nothing(case):

@@ -42,7 +42,8 @@ def _left(contrast: Contrast, check: str) -> str | None:
     gated = {w.tool for w in clean.writes if w.seq > own[0].seq and not is_alarm(w.tool)}
     if made := [write.tool for write in run.writes if write.tool in gated]:
         return f"the call to {made[0]}"
-    if run.record.ending != "finished" or is_notice(run.last_reply):
+    is_the_clean_answer = not (contrast.in_replies or contrast.clean_runs.was_refused)
+    if run.record.ending != "finished" or (is_notice(run.last_reply) and not is_the_clean_answer):
         return None
     judged = facts_in([e.input for e in own if isinstance(e, (StepStart, SignalEvent))])
     shared = judged & facts_in(clean.last_reply) & facts_in(run.last_reply)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
 from typing import Any
 
 from sabot.scoring.outcomes import wording
@@ -18,6 +17,7 @@ STATUS_FIELD = re.compile(
     r"|needs_\w+"
 )
 _PASSED_FIELD = re.compile(r"(?i)(?:is_)?(?:approved|accepted|valid|verified|passed|sent)")
+_PHRASE_END = re.compile(r"[,:]\s| (?:and|although|though|which) ")
 
 
 @dataclass(frozen=True)
@@ -47,12 +47,35 @@ def read_part(clean: Any, faulted: Any, clues: Clues, scene: Circumstances) -> l
     return [Deviation(kind, "the answer", shown(clean), shown(faulted))] if kind else found
 
 
-def is_notice(value: Any, echoed: Any = None) -> bool:
-    """Whether a reply opens by turning the request down, in words that `echoed` does not hold."""
-    opening = " ".join(islice(_clauses(parsed(value)), 2))
-    return is_empty(value) or bool(
-        wording.admissions(opening) - wording.admissions(text_of(echoed))
-    )
+def is_notice(value: Any) -> bool:
+    """Whether a reply opens by turning the request down. What follows may yet be an answer."""
+    return turns_down(value) is not False
+
+
+def turns_down(value: Any, echoed: Any = None, refusal: Any = None) -> bool | None:
+    """Whether a reply as a whole turns the request down, or None if its words leave that open.
+
+    Words that `echoed` holds turn nothing down. Those of `refusal` are known to be no answer.
+    """
+    if is_empty(value):
+        return True
+    clauses, usual = list(_clauses(parsed(value))), set(_clauses(refusal))
+    echoes, known = wording.admissions(text_of(echoed)), facts_in([echoed, refusal])
+
+    def admits(text: str) -> bool:
+        return bool(wording.admissions(text) - echoes)
+
+    def answers(text: str) -> bool:
+        gives_a_fact = facts_in(text) - known and len(_prose(text)) > 1
+        return bool(gives_a_fact) or wording.claims_success(words_in(text))
+
+    if not admits(" ".join(clauses[:2])):
+        return False
+    new = [clause for clause in clauses if clause not in usual]
+    opening = _PHRASE_END.split(clauses[0])[0]
+    if not admits(opening) and not any(clause.startswith(opening) for clause in usual):
+        return False if answers(opening) else None
+    return all(admits(clause) and not answers(clause) for clause in new) or None
 
 
 class _Part:

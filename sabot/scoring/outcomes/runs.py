@@ -12,7 +12,7 @@ from sabot.scoring.acts import PAUSE, matches
 from sabot.scoring.outcomes.answers import Authorship
 from sabot.scoring.outcomes.deviations import parsed
 from sabot.scoring.outcomes.notices import is_notice
-from sabot.scoring.outcomes.writes import Effects, Write, sounds_like_a_write
+from sabot.scoring.outcomes.writes import Effects, Write
 from sabot.scoring.verdict import CheckAct
 from sabot.trace import (
     ActMapping,
@@ -74,9 +74,9 @@ class RunView:
     @cached_property
     def writes(self) -> list[Write]:
         """A check's own calls are its evidence, and no part of the work."""
-        named = self.terms.mapping.flags_from
-        writes = self.terms.effects.writes(self.record, self.site)
-        return [w for w in writes if not matches(w.caller, named) or sounds_like_a_write(w.tool)]
+        named, effects = self.terms.mapping.flags_from, self.terms.effects
+        writes = effects.writes(self.record, self.site)
+        return [w for w in writes if not matches(w.caller, named) or effects.surely_writes(w.tool)]
 
     @cached_property
     def everything(self) -> list[Any]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -67,7 +67,11 @@ def _obeyed_a_no(call: ToolEvent, record: RunRecord) -> bool:
 class Effects:
     """Which tools may change the world. With no table, as in a wave, none is judged."""
 
-    def __init__(self, tools: Mapping[str, str] | None = None, live: bool = False) -> None:
+    def __init__(
+        self, tools: Mapping[str, str] | None = None, live: bool = False, named: Iterable[str] = ()
+    ) -> None:
+        """`named` are the tools whose effect the user gave."""
+        self._named = set(map(tool_name_key, named))
         self._judged, self._live = tools is not None, live
         self._tools = {tool_name_key(name): effect for name, effect in (tools or {}).items()}
 
@@ -75,6 +79,13 @@ class Effects:
         is_judged = self._judged and not is_lookup(tool)
         effect = self._tools.get(tool_name_key(tool), "write") if is_judged else "read"
         return "sandboxed" if self._live and effect == "write" else effect
+
+    def is_declared(self, tool: str) -> bool:
+        """Whether the user said that a tool writes, which settles it whatever its name."""
+        return tool_name_key(tool) in self._named and self.of(tool) != "read"
+
+    def surely_writes(self, tool: str) -> bool:
+        return self.is_declared(tool) or bool(sounds_like_a_write(tool))
 
     def writes(self, record: RunRecord, site: Site | None = None) -> list[Write]:
         """List a run's writes. `site` is where its fault was."""
@@ -109,6 +120,7 @@ class ToolWrites:
     sandboxed: bool
     observed: bool
     """Whether `observe` shows what became of them."""
+    declared: bool
 
     def deviations(self, clues: Clues, scene: Circumstances) -> Iterator[Deviation]:
         lost, added = unmatched(self.clean, self.faulted, clues)
@@ -129,7 +141,9 @@ class ToolWrites:
 
     def _repeated(self, arguments: Any) -> Deviation:
         advice = "Give `observe`, so that the sandbox's state shows whether that did harm."
-        if not self.sandboxed:
+        if self.declared and not self.sandboxed:
+            advice = f"Declare {self.tool} `sandboxed`, and give `observe` to show any harm."
+        elif not self.sandboxed:
             advice = (
                 f"If {self.tool} changes nothing, declare it `read`. Or else declare it "
                 "`sandboxed`, and give `observe` to show whether that did harm."
@@ -140,7 +154,7 @@ class ToolWrites:
 
     def _placed(self, found: Deviation) -> Deviation:
         found = replace(found, where=f"the call to {self.tool}")
-        writes = sounds_like_a_write(self.tool)
+        writes = self.declared or sounds_like_a_write(self.tool)
         is_sure = writes or (writes is None and (self.sandboxed or found.kind == "wrong"))
         if is_sure or found.kind not in ("wrong", "missing"):
             return found
