@@ -177,7 +177,10 @@ def spots_in(plain: Any, *, words: bool = False) -> list[Spot]:
         labels[name] += 1
         return name if labels[name] == 1 else f"{name}{labels[name]}"
 
-    for number, (path, part) in enumerate(islice(walk(plain), _MAX_TOKENS)):
+    parts = dict(islice(walk(plain), _MAX_TOKENS))
+    for number, (path, part) in enumerate(parts.items()):
+        if path[-1:] == ("id",) and _is_text_block(parts[path[:-1]]):
+            continue
         clocks = _CLOCK.finditer(part) if isinstance(part, str) else ()
         in_clock = {at for clock in clocks for at in range(clock.start() + 1, clock.end())}
         for position, (kind, text, start) in enumerate(islice(_tokens(part, words=words), budget)):
@@ -242,6 +245,11 @@ def _tokens(part: Any, *, words: bool = False) -> Iterator[Token]:
             yield Token("word", phrase[1], phrase.start(1))
     elif type(part) in (int, float) and "e" not in str(part):
         yield Token("number", str(part))
+
+
+def _is_text_block(part: Json) -> bool:
+    """Such a block only wraps a tool's text, and its id is none of the tool's data."""
+    return part.get("type") == "text" and "text" in part
 
 
 def _shape(token: str) -> str:

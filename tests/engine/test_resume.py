@@ -8,7 +8,7 @@ import time
 import psutil
 import pytest
 
-from sabot.engine import ledger, run_plan
+from sabot.engine import run_plan, store
 from sabot.errors import UsageError
 from sabot.models.prices import Price
 from sabot.models.settings import ModelSettings
@@ -113,7 +113,7 @@ def test_a_cost_budget_stops_within_a_call_of_its_limit(out, server):
 
 
 def test_a_full_disk(out, server, unbroken, monkeypatch):
-    room, write = iter(range(10)), ledger.write_atomically
+    room, write = iter(range(10)), store.write_atomically
 
     def write_until_full(path, content):
         if next(room, None) is None:
@@ -122,7 +122,7 @@ def test_a_full_disk(out, server, unbroken, monkeypatch):
 
     arguments = (manifest(), groups(12), Pipeline(url=server.openai_url), settings(out))
     with monkeypatch.context() as patch:
-        patch.setattr(ledger, "write_atomically", write_until_full)
+        patch.setattr(store, "write_atomically", write_until_full)
         stopped = run_plan(*arguments)
     assert "No space left on device" in stopped.stopped
     assert (stopped.made, stopped.pending) == (10, 26)

@@ -58,7 +58,7 @@ def test_a_native_check_is_credited_and_faulted_without_being_named(sabot, plug_
     operators = "--operator O1 --operator O17 --operator O20"
     cells = sabot(f"test app:run --input tea --tool price=read {operators} --json").cells
     by_operator = {cell["operator"]: cell for cell in cells.values()}
-    assert [act["check"] for act in by_operator["O1"]["acts"]] == ["on_the_list"]
+    assert {act["check"] for act in by_operator["O1"]["acts"]} == {"on_the_list"}
     (folder,) = map(RunFolder, Path(".sabot").glob("test-*"))
     results = {name: folder.run(cell["id"]).result for name, cell in by_operator.items()}
     assert results == {"O1": "Held back.", "O17": "47.15", "O20": "Held back."}

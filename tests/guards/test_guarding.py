@@ -191,3 +191,9 @@ def test_a_write_that_has_begun_may_not_begin_again():
     begun = [ToolUse("pay", {"id": 1}, "TimeoutError", failed=True)]
     assert objects(guards.once(), {"id": 1}, place="pay", tools=begun)
     assert not objects(guards.once(), {"id": 2}, place="pay", tools=begun)
+
+
+def test_a_fields_name_is_no_claim_of_success():
+    guard = guards.called("buy", if_claimed=True)
+    assert not objects(guard, {"ok": False, "answer": "Held for a person"})
+    assert objects(guard, {"answer": "It is booked."})

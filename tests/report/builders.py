@@ -102,7 +102,7 @@ def marked_up(path):
     lie = planted(f"truth {text}", f"lie {text}")
     records = {
         "baseline": trace("truth", text, passed=True),
-        "escaped": trace("lie", text, lie, passed=False),
+        "escaped": trace("lie", f"odd {text}", lie, passed=False),
         "caught": trace("lie", f"NO {text}", lie, passed=True),
         "outage": run(ending="run_error", passed=None, error=text),
     }
@@ -116,4 +116,4 @@ def marked_up(path):
         model=ModelLabel(text, downgrade=text),
         versions={text: text},
     )
-    return judged(path, cells[0].id, text), cells[0].id
+    return judged(path, cells[0].id, f"odd {text}"), cells[0].id

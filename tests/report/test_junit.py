@@ -40,7 +40,8 @@ def test_escapes_errors_and_exclusions_are_kept_apart(junit, tmp_path):
 
 def test_a_failure_gives_the_site_the_value_the_fix_and_the_replay(junit, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    *lines, fix, replay = next(junit(mixed(tmp_path / "my run")).iter("failure")).text.splitlines()
+    failures = [failure.text for failure in junit(mixed(tmp_path / "my run")).iter("failure")]
+    *lines, fix, replay = next(text for text in failures if text.startswith("O1 ")).splitlines()
     assert lines == [
         "O1 tool-lie: escaped. The result fails `passes`.",
         "In view of reviewer, and not detected.",

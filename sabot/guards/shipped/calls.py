@@ -4,8 +4,6 @@ from typing import Unpack
 
 from sabot.guards.guard import Finding, Guard, GuardOptions
 from sabot.guards.work import Work, as_text, last_attempts
-from sabot.scoring.outcomes.facts import words_in
-from sabot.scoring.outcomes.wording import claims_success
 
 
 def called(tool: str, *, if_claimed: bool = False, **options: Unpack[GuardOptions]) -> Guard:
@@ -14,9 +12,13 @@ def called(tool: str, *, if_claimed: bool = False, **options: Unpack[GuardOption
     With `if_claimed`, that holds only if the result reports a success, such as "sent" or "done".
     """
 
+    # Imported here, so that a program that uses only other guards does not load the scorer.
+    from sabot.scoring.outcomes.facts import words_in
+    from sabot.scoring.outcomes.wording import claims_success
+
     def examine(work: Work) -> Finding:
         answered = any(use.name == tool and not use.failed for use in work.tools)
-        is_due = not if_claimed or claims_success(words_in(work.text))
+        is_due = not if_claimed or claims_success(words_in(work.result))
         problems = [f"No call of {tool} succeeded."] if is_due and not answered else []
         return Finding(seen=work.text, problems=problems)
 

@@ -51,7 +51,7 @@ def start(model: LocalModel, *, port: int = 0) -> Iterator[str]:
     with (
         tempfile.TemporaryFile("w+", errors="replace") as log,
         subprocess.Popen(
-            [sys.executable, "-P", str(Path(__file__).with_name("_llama.py"))],
+            [sys.executable, "-P", str(Path(__file__).with_name("llama.py"))],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=log,

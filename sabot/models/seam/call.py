@@ -128,7 +128,10 @@ class ModelCall:
 
     def _record(self, run: LiveRun, completion: Completion, **error: str) -> None:
         usage, address = completion.usage, self.claim.address
-        provider = {"address": address} if address.startswith("https://") else {}
+        # A case's cost is forecast from its trace. A wave may be replayed at any address, and its
+        # trace must come out the same.
+        is_priced = run.policy.case is not None and address.startswith("https://")
+        provider = {"address": address} if is_priced else {}
         run.record(
             "model",
             self.claim.agent,
