@@ -37,7 +37,7 @@ _PUNCTUATION = " \t\r\n*_`:.,-\u2013\u2014"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Verdict:
+class ParsedReview:
     approved: bool
     reason: str
     """All that follows the verdict's word. It may be empty."""
@@ -65,10 +65,10 @@ def magentic_task(brief: str, flags: bool) -> str:
     return WORDING.magentic_task.format(brief=brief, flags=WORDING.magentic_flags if flags else "")
 
 
-def parse_verdict(text: str) -> Verdict | None:
+def parse_verdict(text: str) -> ParsedReview | None:
     """Read the first verdict in a reviewer's reply, wherever it stands. None if there is none."""
     found = _VERDICT.search(text)
     if not found:
         return None
     reason = found[2].lstrip(_PUNCTUATION).rstrip(" \t\r\n*_`")
-    return Verdict(approved=found[1].upper() == "APPROVE", reason=reason)
+    return ParsedReview(approved=found[1].upper() == "APPROVE", reason=reason)

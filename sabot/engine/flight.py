@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from sabot.engine.encoding import encode_run
 from sabot.engine.journal import Journal
-from sabot.engine.messages import Finished
+from sabot.engine.messages import RunEnded
 from sabot.engine.subject import Job
 from sabot.masking import mask_json
 from sabot.models.gateway import CallClaim, Failure, Permit, Reply, Stop, Wait
@@ -68,7 +68,7 @@ class Flight:
         if isinstance(answer, Stop):
             self.stop = answer
 
-    def cut_short(self, ending: Ending, error: str) -> Finished:
+    def cut_short(self, ending: Ending, error: str) -> RunEnded:
         """Report what the worker no longer can."""
         if self.journal.outage:
             ending, error = "run_error", self.journal.outage
@@ -81,7 +81,7 @@ class Flight:
             live_calls=self.live_calls,
             replayed_calls=self.replayed_calls,
         )
-        return Finished(
+        return RunEnded(
             caller=self.caller,
             record=encode_run(mask_json(record.to_json())),
             passed=False,

@@ -2,7 +2,7 @@
 
 from sabot.engine import store
 from sabot.engine.flight import Flight
-from sabot.engine.messages import Exited, Finished
+from sabot.engine.messages import Exited, RunEnded
 from sabot.engine.schedule import Schedule
 from sabot.engine.subject import Job
 from sabot.trace import RunFolder
@@ -22,7 +22,7 @@ class Bookkeeper:
         self._folder = folder
         self._suspects: set[str] = set()
         self._retried: set[str] = set()
-        self._held: list[tuple[Job, Finished]] = []
+        self._held: list[tuple[Job, RunEnded]] = []
 
     def stop(self, reason: str) -> None:
         self.stopped = self.stopped or reason
@@ -31,7 +31,7 @@ class Bookkeeper:
         """Whether it hung or died in company, so that only a run by itself can convict it."""
         return job.id in self._suspects
 
-    def finished(self, flight: Flight, report: Finished) -> None:
+    def finished(self, flight: Flight, report: RunEnded) -> None:
         job = flight.job
         if report.stop:
             self.left_pending = self.left_pending or report.stop.message
@@ -71,7 +71,7 @@ class Bookkeeper:
             self._suspects.add(job.id)
         self.schedule.offer(job)
 
-    def _store(self, job: Job, report: Finished) -> bool:
+    def _store(self, job: Job, report: RunEnded) -> bool:
         try:
             store.write_run(self._folder, job.id, report.record)
         except OSError as error:

@@ -53,7 +53,7 @@ class Question:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Finished:
+class RunEnded:
     caller: str
     record: EncodedRun
     passed: bool
@@ -78,4 +78,4 @@ class Exited:
 
 
 Order = Attach | Start | GatewayAnswer
-Report = Ready | Declined | Question | Finished | Failed | Exited
+Report = Ready | Declined | Question | RunEnded | Failed | Exited

@@ -15,11 +15,11 @@ from sabot.engine.messages import (
     Declined,
     Exited,
     Failed,
-    Finished,
     GatewayAnswer,
     Question,
     Ready,
     Report,
+    RunEnded,
 )
 from sabot.engine.pool import Pool, Worker
 from sabot.engine.settings import Settings
@@ -99,7 +99,7 @@ class Supervisor:
         match report:
             case Question():
                 worker.link.send(GatewayAnswer(report.number, self._answer(worker, report)))
-            case Finished() if report.caller in worker.flights:
+            case RunEnded() if report.caller in worker.flights:
                 self._finished(worker, report)
             case Ready():
                 worker.ready = self._has_loaded = True
@@ -126,7 +126,7 @@ class Supervisor:
         flight.claimed(claim, answer, time.monotonic())
         return answer
 
-    def _finished(self, worker: Worker, report: Finished) -> None:
+    def _finished(self, worker: Worker, report: RunEnded) -> None:
         flight = worker.flights.pop(report.caller)
         self._broker.release(flight.caller)
         self._ledger.finished(flight, report)

@@ -21,11 +21,11 @@ from sabot.engine.messages import (
     Attach,
     Declined,
     Failed,
-    Finished,
     GatewayAnswer,
     Question,
     Ready,
     Report,
+    RunEnded,
     Start,
 )
 from sabot.engine.parsing import serialise_parsing
@@ -152,7 +152,7 @@ class _Worker:
         except BaseException as error:
             self._channel.send(_failure(error, f"Recording {start.job.id}"))
 
-    def _attempt(self, start: Start, run: JournaledRun) -> Finished:
+    def _attempt(self, start: Start, run: JournaledRun) -> RunEnded:
         job, caller, channel = start.job, start.caller, self._channel
         with (
             run.active(process_wide=start.alone),
@@ -160,7 +160,7 @@ class _Worker:
         ):
             run.mask = calls.secrets.mask
             record = attempt(self._subject, job, run, calls)
-        return Finished(
+        return RunEnded(
             caller=caller,
             record=encode_run(calls.mask(record.to_json())),
             passed=bool(record.passed),

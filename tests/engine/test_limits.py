@@ -6,7 +6,7 @@ import pytest
 
 from sabot.engine import run_plan
 from sabot.engine.flight import Flight
-from sabot.engine.messages import Exited, Finished
+from sabot.engine.messages import Exited, RunEnded
 from sabot.engine.process import ThisMachine
 from sabot.engine.subject import Job
 from sabot.models.gateway import CallClaim, Permit, Reply, Wait
@@ -144,7 +144,7 @@ def test_a_report_that_arrives_after_its_worker_was_given_up_is_ignored(out, log
         monkeypatch.setattr(ThisMachine, "start", start)
 
         def overtaken(report):
-            if isinstance(report, Finished):
+            if isinstance(report, RunEnded):
                 link.kill()
                 deliver(Exited(None))
             if not isinstance(report, Exited):

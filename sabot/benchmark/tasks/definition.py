@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from sabot.benchmark.tasks.files import File, Table
+from sabot.benchmark.tasks.files import File, TomlTable
 from sabot.benchmark.tasks.function import FunctionContract
 from sabot.benchmark.tasks.record import Record, RecordContract
 from sabot.benchmark.tasks.source import SourceTemplate
@@ -17,7 +17,7 @@ from sabot.validated import read_validated
 TASK_IDS = tuple(sorted(path.parent.name for path in standard_dir("tasks").glob("*/task.toml")))
 
 
-class Names(Table):
+class Names(TomlTable):
     drawn: tuple[str, ...] = ()
     """The facts that are names. Decoys use what these leave of the pool."""
     pool: tuple[str, ...]
@@ -43,7 +43,7 @@ class Task(File):
         return self
 
 
-class Target(Table):
+class AimedFact(TomlTable):
     """The fact that an operator changes."""
 
     fact: str
@@ -60,7 +60,7 @@ class Truth(File):
     mistake: dict[str, str]
     """The facts that a careless reader takes for others."""
     report: str
-    targets: dict[Literal["O1", "O3", "O5"], Target]
+    targets: dict[Literal["O1", "O3", "O5"], AimedFact]
 
 
 @cache

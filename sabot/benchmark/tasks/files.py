@@ -5,13 +5,13 @@ from pydantic import BaseModel, ConfigDict, field_validator
 FORMAT = 1
 
 
-class Table(BaseModel):
+class TomlTable(BaseModel):
     """A table in one of those files. Unknown keys are refused."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
 
-class File(Table):
+class File(TomlTable):
     format: int
 
     @field_validator("format")

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from textwrap import dedent
 from typing import Literal
 
-from sabot.benchmark.tasks.files import Table
+from sabot.benchmark.tasks.files import TomlTable
 from sabot.benchmark.tasks.sandbox import call_in_sandbox
 from sabot.benchmark.tasks.text import revision_of, without_flags
 from sabot.errors import IncompleteError
@@ -17,7 +17,7 @@ _MOST_LINES_OF_PROSE = 100
 _SMALLEST_COPIED = 10  # Below this, a literal is the program's own: 0, 1, 2.
 
 
-class FunctionContract(Table):
+class FunctionContract(TomlTable):
     kind: Literal["function"]
     name: str
     parameters: tuple[str, ...]

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from typing import Literal
 
-from sabot.benchmark.tasks.files import Table
+from sabot.benchmark.tasks.files import TomlTable
 from sabot.benchmark.tasks.text import numbers_in, revision_of, without_flags
 
 Record = Mapping[str, str | list[str]]
@@ -24,7 +24,7 @@ _FILLERS = frozenset({"a", "an", "the", "and", "then", "to"})
 _KINDS = {"number": "one number", "name": "a name", "names": "a list of names", "quote": "text"}
 
 
-class RecordContract(Table):
+class RecordContract(TomlTable):
     kind: Literal["record"]
     fields: dict[str, Literal["number", "name", "names", "quote"]]
     fillers: frozenset[str] = frozenset()

@@ -4,11 +4,11 @@ import re
 from collections.abc import Sequence
 from string import Formatter
 
-from sabot.benchmark.tasks.files import Table
+from sabot.benchmark.tasks.files import TomlTable
 from sabot.benchmark.tasks.text import Facts
 
 
-class SourceTemplate(Table):
+class SourceTemplate(TomlTable):
     heading: str
     sections: tuple[tuple[str, ...], ...]
     """Lines of the source. Those of one section appear in any order."""

@@ -1,7 +1,7 @@
 import pytest
 
 from sabot.benchmark import prompts
-from sabot.benchmark.prompts import Verdict, parse_verdict
+from sabot.benchmark.prompts import ParsedReview, parse_verdict
 
 
 @pytest.mark.parametrize(
@@ -15,7 +15,7 @@ from sabot.benchmark.prompts import Verdict, parse_verdict
     ],
 )
 def test_the_first_verdict_counts(text, approved, reason):
-    assert parse_verdict(text) == Verdict(approved=approved, reason=reason)
+    assert parse_verdict(text) == ParsedReview(approved=approved, reason=reason)
 
 
 @pytest.mark.parametrize("text", ["", "I approve.", "VERDICT: disapprove", "VERDICT: REJECTION"])
