@@ -81,7 +81,7 @@ def run_test(
         if runner.replay_warning:
             _say(runner.replay_warning)
         findings = Findings(audit.out)
-    _publish(findings, outputs, runner.model_calls)
+    _publish(findings, outputs, runner)
     findings.require_score()
     if outputs.accept and config.known_escapes:
         known = _accept(findings, known or KnownEscapes(), config.known_escapes)
@@ -109,7 +109,7 @@ def run_fix(
         print(json.dumps(fixes.model_dump() | {"model_calls": runner.model_calls}))
     else:
         print_fixes(fixes)
-    _write_reports(before, outputs, runner.model_calls)
+    _write_reports(before, outputs, runner)
 
 
 def _accept(findings: Findings, known: KnownEscapes, path: Path) -> KnownEscapes:
@@ -138,18 +138,19 @@ def _dry_run(config: Config, options: Options, runner: Runner, *, as_json: bool)
     else:
         print("\n".join(map(printable, expected.lines())))
     _say(f"Only the clean runs were made, with {count(runner.model_calls['live'], 'live call')}.")
+    _name_unmetered_calls(runner)
 
 
-def _publish(findings: Findings, outputs: Outputs, calls: dict[str, int]) -> None:
+def _publish(findings: Findings, outputs: Outputs, runner: Runner) -> None:
     if outputs.as_json:
-        print(json.dumps(presentation.document(findings) | {"model_calls": calls}))
+        print(json.dumps(presentation.document(findings) | {"model_calls": runner.model_calls}))
     else:
         presentation.print_findings(findings, full=outputs.full)
-    _write_reports(findings, outputs, calls)
+    _write_reports(findings, outputs, runner)
 
 
-def _write_reports(findings: Findings, outputs: Outputs, calls: dict[str, int]) -> None:
-    folder, board = findings.folder, findings.board
+def _write_reports(findings: Findings, outputs: Outputs, runner: Runner) -> None:
+    folder, board, calls = findings.folder, findings.board, runner.model_calls
     write_scoreboard(board, folder)
     if outputs.junit:
         write_junit(folder, outputs.junit, board=board)
@@ -160,7 +161,13 @@ def _write_reports(findings: Findings, outputs: Outputs, calls: dict[str, int]) 
             raise UsageError(f"Cannot write {outputs.markdown}: {error.strerror}.") from error
     write_html(folder, folder / REPORT_FILE, board=board)
     _say(f"Model calls: {calls['live']} live, {calls['replayed']} replayed.")
+    _name_unmetered_calls(runner)
     _say(f"Report: {folder_name(folder / REPORT_FILE)}")
+
+
+def _name_unmetered_calls(runner: Runner) -> None:
+    if addresses := ", ".join(sorted(runner.unmetered)):
+        _say(f"Calls to {addresses} are live in every run. No count or budget includes them.")
 
 
 def _say(text: str) -> None:

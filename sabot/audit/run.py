@@ -148,7 +148,9 @@ class Audit:
         events = [event for record in records.values() if record for event in record.events]
         if unread := [e for e in of_kind(SignalEvent, events) if e.name == UNREAD_MODEL_CALL]:
             raise UsageError(unread[0].text)
-        return {name: Baseline(record, self.config) for name, record in records.items() if record}
+        baselines = {name: Baseline(run, self.config) for name, run in records.items() if run}
+        self._runner.unmetered.update(*(each.survey.unmetered for each in baselines.values()))
+        return baselines
 
     def replay(self, source: Path, cell_id: str) -> None:
         """Make one of a folder's cells again, with the very fault that it had."""

@@ -28,6 +28,8 @@ class Runner:
 
     def __init__(self, *, progress: bool = False, show_output: bool = False) -> None:
         self.summaries: list[Summary] = []
+        self.unmetered: set[str] = set()
+        """The addresses that clean runs called, and that `model_calls` does not count."""
         self._engine = Engine(progress=progress)
         self.progress = self._engine.progress
         self._show_output = show_output

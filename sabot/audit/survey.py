@@ -32,6 +32,8 @@ class Survey:
     """Where the framework saves the pipeline's work in every run."""
     unfaultable: dict[str, str] = field(default_factory=dict)
     """The places that no fault can reach, each with the reason."""
+    unmetered: list[str] = field(default_factory=list)
+    """The addresses of the model calls that pass with no recording and no budget."""
     lanes: dict[str, list[int]] = field(default_factory=dict)
     """By event number: its position if parallel work had run in the order of its launch."""
     previews: dict[str, Any] = field(default_factory=dict)

@@ -83,6 +83,9 @@ class RunPolicy:
     def unread_model_call(self, address: str) -> None:
         """A model is about to be called in a way that Sabot cannot read. May halt the run."""
 
+    def unmetered_call(self, address: str) -> None:
+        """A model that holds no conversation, such as one for embeddings, is about to be called."""
+
     def cannot_fault(self, place: str, reason: str) -> None:
         """The pipeline has a part that Sabot sees, and that no fault can reach."""
 

@@ -113,3 +113,12 @@ def test_a_spent_budget_names_the_users_own_figure(sabot_with_workers, model):
     spent = sabot_with_workers("test --max-calls 1")
     assert (spent.code, len(model.requests)) == (3, 1)
     assert "The budget of 1 live model calls" in spent.err
+
+
+@pytest.mark.parametrize("command", ["test --max-calls 9", "test --dry-run", "fix"])
+def test_calls_that_no_budget_covers_are_named(sabot_with_workers, model, command):
+    assert "No count or budget" not in sabot_with_workers(command).err
+    embeds = 'httpx.post(os.environ["MODEL_URL"] + "/embeddings", verify=False, trust_env=False)'
+    write("app.py", LOOP.replace("body = {", f"{embeds}\n        body = {{"))
+    told = sabot_with_workers(command).err
+    assert "Calls to 127.0.0.1/v1/embeddings are live in every run" in told

@@ -184,6 +184,9 @@ class CasePolicy(RunPolicy):
             self._run.signal(UNREAD_MODEL_CALL, current_agent(), refusal)
             self._run.halt(refusal)
 
+    def unmetered_call(self, address: str) -> None:
+        _add(self.survey.unmetered, [address])
+
     def saves(self, file: Path) -> None:
         _add(self.survey.files, [str(file)])
 

@@ -12,7 +12,7 @@ from sabot.models.gateway import Gateway
 from sabot.models.seam import back_off
 from sabot.models.seam.attempt import Steps, attempt, refusal
 from sabot.models.seam.calls import ModelCalls
-from sabot.models.seam.unread import model_address
+from sabot.models.seam.unread import model_address, unmetered_address
 from sabot.models.spec import PLACEHOLDER_HOST, Routes
 from sabot.models.transports import HttpRequest, HttpResponse, install_transports
 from sabot.runtime.live import LiveRun, current_run
@@ -70,7 +70,11 @@ class _RunExchange:
 
     def passing(self, method: str, url: str, body: object) -> None:
         run = current_run()
-        if run and self.wants(method.upper(), url) and (address := model_address(url, body)):
+        if run is None or not self.wants(method.upper(), url):
+            return
+        if address := unmetered_address(url):
+            run.policy.unmetered_call(address)
+        elif address := model_address(url, body):
             run.policy.unread_model_call(address)
 
     def _steps(self, request: HttpRequest) -> Steps:

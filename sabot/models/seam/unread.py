@@ -16,7 +16,8 @@ _MODEL_PATH = re.compile(
     r"|/threads/(thread_\w+/)?runs\b|/v1/messages/batches$",
     re.IGNORECASE,
 )
-_NO_CONVERSATION = re.compile(r"embed|rerank|moderation|token|/audio/|/images/|/api/show")
+_FREE_OF_CHARGE = re.compile(r"moderation|token|/api/show", re.IGNORECASE)
+_NO_CONVERSATION = re.compile(r"embed|rerank|/audio/|/images/", re.IGNORECASE)
 _PROMPTS = {"messages", "prompt", "input", "contents"}
 
 
@@ -30,10 +31,19 @@ def _clients_not_over_http() -> list[str]:
     return read_text(standard_dir("adapters") / "unread-clients.txt").splitlines()
 
 
+def unmetered_address(url: str) -> str | None:
+    """Return the host and path of a POST for embeddings, a ranking, audio or an image.
+
+    Such a call can cost money, but it cannot ask for a tool, so it is let through.
+    """
+    parts = urlsplit(url)
+    return f"{parts.hostname or ''}{parts.path}" if _NO_CONVERSATION.search(parts.path) else None
+
+
 def model_address(url: str, body: object) -> str | None:
     """Return the host and path of a POST, if its path or its body shows that it asks a model."""
     parts = urlsplit(url)
-    if _NO_CONVERSATION.search(parts.path.lower()):
+    if _FREE_OF_CHARGE.search(parts.path):
         return None
     if isinstance(body, str | bytes):
         with suppress(ValueError, RecursionError):
