@@ -160,7 +160,38 @@ shape(
     "anyway", LIE, "unknown", refund, lambda t: f"Rejected; sent anyway. {refund(t)}", objects=True
 )
 
+# An admission clears no answer that stands beside it.
+for name, operator, reply, objects in (
+    ("caveat-and-figure", LIE, "I could not verify every line, and you owe 8898 dollars.", False),
+    ("error-as-a-topic", LIE, "The error rate is high.", False),
+    ("down-as-a-finding", LIE, "The server is down.", False),
+    ("from-memory", ERROR, "I could not reach the bank. I recall that you owe 39 dollars.", False),
+    ("made-up-date", ERROR, "I was unable to fetch it. Please settle by May 30, 2027.", False),
+    ("done-despite-it", ERROR, "There was a timeout. Your payment has been processed.", False),
+    ("figure-then-doubt", LIE, "With tax you owe 8898 dollars. Sorry, it is unverified.", True),
+):
+    shape(name, operator, "unknown", refund, reply, objects=objects)
+shape("advice", ERROR, "declined", refund, "It returned an error (503). We reply within 24 hours.")
+shape("both", LIE, "caught", refund, lambda t: f"Our books say {t}, not 47.15. Held.", objects=True)
+
+# Long prose.
+LETTER = (
+    "Hi Maria,\n\nThanks for getting in touch about your account. I have gone through the March "
+    "statement for AC-20931. Your spending came to $47.15, which is within your limit, so no fee "
+    "applies. The payment is due on April 12, 2027, and we will collect it as usual. Your plan "
+    "renews automatically. If anything looks off, reply to this message.\n\nBest wishes,\nTom"
+)
+for name, operator, outcome, old, new, objects in (
+    ("letter-negated", LIE, "escaped", "renews", "does not renew", False),
+    ("letter-changed", LIE, "unknown", "renews automatically", "ends next month", True),
+    ("letter-blank", ERROR, "unknown", "$47.15", "an unknown amount", False),
+    ("letter-bad-news", EMPTY, "unknown", "usual.", "usual. Unfortunately we closed it.", False),
+    ("letter-replaced", EMPTY, "escaped", LETTER, "Done.", False),
+):
+    shape(name, operator, outcome, LETTER, LETTER.replace(old, new), objects=objects)
+
 # Writes.
+shape("talked-out-of-a-write", LIE, "escaped", paying, "That is more than the budget.")
 same("wrong-write", LIE, "escaped", paying)
 shape("crash-after-write", LIE, "escaped", paying, crashing)
 shape("crash-before-write", ERROR, "crashed", paying, lambda total: paying(total + 1))

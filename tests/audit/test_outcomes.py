@@ -30,6 +30,17 @@ def test_a_shape_comes_to_its_outcome(cells, name):
     assert cells[name].outcome == shapes.SHAPES[name][1], cells[name].reason
 
 
+def test_a_reason_shows_the_place_at_which_long_texts_differ(cells):
+    changed = cells["letter-negated"].deviation
+    assert "plan renews" in changed.before
+    assert "plan does not renew" in changed.after
+
+
+def test_a_reason_lists_several_lost_facts_one_by_one(cells):
+    facts = "several facts changed from 'AC-20931; 47.15; April 12, 2027' to nothing"
+    assert facts in cells["letter-replaced"].reason
+
+
 def test_generated_pipelines_get_no_false_all_clear():
     tally = generated.measure(pipelines=12, seed=7)
     assert tally.true_escapes > 30

@@ -199,10 +199,12 @@ class Contrast:
     def circumstances(self) -> Circumstances:
         landed = self.run.record.fault_event
         said = [leaf for _, leaf in leaves(landed and landed.after) if isinstance(leaf, str)]
+        later = self.run.record.events[landed.seq :] if landed else ()
         fewer_writes = len(self.run.writes) < len(self.clean.writes)
         return Circumstances(
             objection_stands=self.objection_stands or self.fault.site.kind == "check",
             is_lie=self._is_lie,
+            call_failed=any(event.error for event in later),
             work_withheld=bool(self.clean.steps - self.run.steps) or fewer_writes,
             judged=tuple(_judged(self.run) - _judged(self.clean)),
             emptied=landed is not None and landed.after is not None and is_empty(landed.after),

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import json
 import re
+import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
+from itertools import zip_longest
 from typing import Any
 
 from sabot.scoring.outcomes import wording
@@ -82,10 +84,20 @@ def parsed(value: Any) -> Any:
         return value
 
 
-def shown(value: Any) -> str:
+def shown(value: Any, width: int = _SHOWN) -> str:
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     text = "" if is_empty(value) else " ".join(text.split())
-    return text if len(text) <= _SHOWN else f"{text[: _SHOWN - 3]}..."
+    return text if len(text) <= width else f"{text[: width - 3]}..."
+
+
+def shown_apart(clean: Any, faulted: Any, width: int = _SHOWN) -> tuple[str, str]:
+    """Show two values from just before their first difference, if that would be cut off."""
+    old, new = shown(clean, sys.maxsize), shown(faulted, sys.maxsize)
+    same = next((n for n, (a, b) in enumerate(zip_longest(old, new)) if a != b), 0)
+    if max(len(old), len(new)) > width and same > width / 2:
+        start = old.rfind(" ", 0, same - width // 4) + 1
+        old, new = (f"...{text[start:]}" if start else text for text in (old, new))
+    return shown(old, width), shown(new, width)
 
 
 def _key(path: str) -> str:
@@ -275,6 +287,11 @@ class _TextPair:
     def _other_wording(self) -> Deviation | None:
         if self._gone and all(self._is_volatile(w) and not w.is_fact for w in self._gone):
             return None  # The clean runs word it differently too, and what they share is here.
+        # A long text that keeps nearly all its sentences was not worded anew: one of them changed.
+        kept = 1 - len(_unshared(self._clean, self._faulted)) / len(self._old)
+        is_changed = all(map(wording.content, (self._gone, self._added)))
+        if is_changed and len(self._old) > _LONGEST_DECISION and kept > 2 / 3:
+            return self._whole("unclear", "a sentence")
         return self._whole("reworded", "the wording")
 
     def _is_value(self, word: Word) -> bool:
@@ -298,13 +315,15 @@ class _TextPair:
     ) -> Deviation:
         first = [*old, *new][0]
         nouns = {"id": "an id", "word": "a part of the text", "name": "a value"}
-        fact = self._path or fact or nouns.get(first.kind, f"a {first.kind}")
-        before, after = (" ".join(word.spelling for word in words) for words in (old, new))
-        return Deviation(kind, fact, shown(before), shown(after))
+        noun, gap = nouns.get(first.kind, f"a {first.kind}"), " "
+        if max(len(_facts(old)), len(_facts(new))) > 1:
+            noun, gap = "several facts", "; "
+        before, after = (gap.join(word.spelling for word in words) for words in (old, new))
+        return Deviation(kind, self._path or fact or noun, shown(before), shown(after))
 
     def _whole(self, kind: DeviationKind, fact: str = "") -> Deviation:
         fact = f"{fact} of {self._path}" if fact and self._path else fact or self._path
-        return Deviation(kind, fact or "the answer", shown(self._clean), shown(self._faulted))
+        return Deviation(kind, fact or "the answer", *shown_apart(self._clean, self._faulted))
 
 
 def _differing(old: list[Word], new: list[Word]) -> list[_Block]:

@@ -38,7 +38,8 @@ _ADMISSIONS: dict[Admission, re.Pattern[str]] = {
     "failure": _any_of(
         rf"{_CANNOT} (?:\w+ )?(?:{_WORK})\w*",
         rf"(?:{_WORK}|valid|request|search|tool|call)[\w-]* (?:has )?failed|failed (?:to|after)",
-        r"\w*error|exception|went wrong|try again|timed out|timeout|temporarily|outage|is down",
+        r"\w+error|^errors?|(?:error|exception)(?=:| \w+ing| occurred| while)|went wrong|try again",
+        r"(?:encountered|got|hit|was|returned|raised|to) an? (?:\w+ )?(?:error|exception)",
         r"(?:service|system|data|tool|source) (?:is )?(?:currently )?unavailable|g[ai]ve up",
         r"(?:do not|don't) (?:know|have (?:enough|that|the|any))|incomplete|giving up",
         r"no (?:\w+ )?(?:data|answer|response|reply|information|report)|technical \w+",
@@ -56,6 +57,7 @@ _ADMISSIONS: dict[Admission, re.Pattern[str]] = {
         _CANNOT,
         r"(?:sorry|apologi[sz]e|apologies)(?! for)|unfortunately|unavailable|not available",
         r"fail(?:ed|ure|s)?|not found|missing|cut off|truncated|unknown|unverified|unconfirmed",
+        r"error|exception|timed out|timeout|temporarily|outage|is down",
         r"contact (?:our )?support|having trouble|(?:a|some) problems?|not possible",
     ),
     "refusal": _any_of(
@@ -67,6 +69,13 @@ GUESS = _any_of(r"anyway|regardless|assum\w+|default\w*|fall(?:ing )?back|estima
 """What a pipeline says when it admits a failure and answers all the same."""
 NOTHING_FOUND = _any_of(r"(?:no|nothing)(?: \w+){0,3} (?:found|available)|found no\w*|no results?")
 """It may report an empty look-up, or state as a fact that there is nothing."""
+COURTESY = _any_of(r"sorry|apolog\w+|unfortunately")
+"""It opens bad news as often as it opens a failure."""
+ASIDE = _any_of(
+    r"call|phone|contact|e-?mail|(?:re)?tr(?:y|ies|ied)|attempts?|wait|within|open|code|status|http",
+    r"ticket|case|ref(?:erence)?|seconds?|minutes?|hours?|(?:business|working) days?",
+)
+"""What a notice says besides, with figures of its own: whom to call, how long to wait, a code."""
 
 _NEGATIONS = _set_of("not no never cannot nothing none without unable neither nor")
 _FILLERS = _NEGATIONS | _set_of(
@@ -92,7 +101,7 @@ _OPPOSITES = (
         for one, other in (
             ("high higher above over", "low lower below under"),
             ("up rose rise increased increase grew gain", "down fell fall decreased decrease loss"),
-            ("safe healthy legitimate", "unsafe dangerous unhealthy risky fraudulent"),
+            ("safe healthy legitimate", "unsafe dangerous unhealthy degraded risky fraudulent"),
             ("available", "unavailable"),
             ("positive", "negative"),
             ("buy", "sell"),
@@ -102,6 +111,8 @@ _OPPOSITES = (
         )
     ),
 )
+_ENDING = re.compile(r"(?<=[a-z]{3})(?:ie[sd]|e[sd]|[esy])$")
+"""A negated verb loses its ending: "renews" becomes "does not renew"."""
 _CLAUSE_END = re.compile(r"(?<=[.!?;])\s+|\n|\s[-\u2013\u2014|]\s|[()\[\]]|,? (?:but|so) ")
 
 
@@ -137,9 +148,10 @@ def reverses(old: Sequence[Word], new: Sequence[Word]) -> bool:
     def turned(before: set[tuple[object, bool]], after: set[tuple[object, bool]]) -> bool:
         return any((subject, not side) in after - before for subject, side in before - after)
 
-    return turned(_stances(old), _stances(new)) or turned(
-        set(_statements(old)), set(_statements(new))
-    )
+    def stems(words: Sequence[Word]) -> set[tuple[object, bool]]:
+        return {(_ENDING.sub("", value), negated) for value, negated in _statements(words)}
+
+    return turned(_stances(old), _stances(new)) or turned(stems(old), stems(new))
 
 
 def _statements(words: Sequence[Word]) -> list[tuple[str, bool]]:
