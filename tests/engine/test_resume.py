@@ -113,16 +113,16 @@ def test_a_cost_budget_stops_within_a_call_of_its_limit(out, server):
 
 
 def test_a_full_disk(out, server, unbroken, monkeypatch):
-    room, write = iter(range(10)), store.write_atomically
+    room, write = iter(range(10)), store.write_run
 
-    def write_until_full(path, content):
+    def write_until_full(*run):
         if next(room, None) is None:
             raise OSError(errno.ENOSPC, "No space left on device")
-        write(path, content)
+        write(*run)
 
     arguments = (manifest(), groups(12), Pipeline(url=server.openai_url), settings(out))
     with monkeypatch.context() as patch:
-        patch.setattr(store, "write_atomically", write_until_full)
+        patch.setattr(store, "write_run", write_until_full)
         stopped = run_plan(*arguments)
     assert "No space left on device" in stopped.stopped
     assert (stopped.made, stopped.pending) == (10, 26)
