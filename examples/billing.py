@@ -18,7 +18,7 @@ from agents import (
 from openai import AsyncOpenAI
 from stand_in import model_settings, said
 
-BOOKS = {"INV-2291": "318.40"}
+BOOKS = {"INV-2291": "318.40", "INV-7305": "92.75"}
 AMOUNT = r"\d+\.\d\d"
 
 

@@ -11,7 +11,7 @@ from agent_framework import Agent, MiddlewareFailure, WorkflowBuilder, agent_mid
 from agent_framework.openai import OpenAIChatCompletionClient
 from stand_in import model_settings, said
 
-TARIFF = {"Gdansk": "412.60"}
+TARIFF = {"Gdansk": "412.60", "Porto": "587.35"}
 PRICE = r"\d+\.\d\d"
 
 

@@ -14,7 +14,7 @@ from google.adk.runners import InMemoryRunner
 from google.genai.types import ModelContent
 from stand_in import model_settings, said
 
-REGISTER = {"EMP-4471": 136}
+REGISTER = {"EMP-4471": 136, "EMP-9028": 72}
 
 
 def hours_left(employee: str) -> dict:

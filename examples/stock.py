@@ -12,7 +12,7 @@ from pydantic_ai.models.openai import OpenAIChatModel
 from pydantic_ai.providers.openai import OpenAIProvider
 from stand_in import model_settings, said
 
-SHELVES = {"BRG-6204": 137}
+SHELVES = {"BRG-6204": 137, "SEL-3318": 58}
 
 
 class Count(BaseModel):

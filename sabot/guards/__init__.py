@@ -14,7 +14,7 @@ from sabot.guards.shipped.replies import offered, whole_reply
 from sabot.guards.shipped.seal import intact, relayed, seal, sealed_handoff
 from sabot.guards.shipped.served import ServedModels, served_model
 from sabot.guards.shipped.shape import shaped
-from sabot.guards.shipped.values import grounding, invariant, sourced
+from sabot.guards.shipped.values import echoed, grounding, invariant, sourced
 from sabot.guards.shipped.verdict import approved_by, verdict_gate
 from sabot.guards.work import ToolUse, Work
 
@@ -32,6 +32,7 @@ __all__ = [
     "check",
     "claims",
     "date_in",
+    "echoed",
     "freshness",
     "grounding",
     "intact",

@@ -13,6 +13,9 @@ from sabot.scoring.table import count
 from sabot.validated import read_validated
 
 FIXES_FILE = "fixes.json"
+_UNSEEN_REQUESTS = (
+    "They may block a request unlike every case. Add cases that find nothing, or are refused."
+)
 
 
 class Fix(BaseModel):
@@ -82,6 +85,7 @@ def print_fixes(fixes: Fixes) -> None:
     out.print()
     if fixes.module and fixes.config:
         say(out, "Every clean case still passes, and the guards add no model call.")
+        say(out, _UNSEEN_REQUESTS)
         say(out, f"The guarded pipeline is in {folder_name(Path(fixes.module))}. Test it with:")
         say(out, f"sabot test --config {command_line(folder_name(Path(fixes.config)))}", indent=2)
     live, replayed = fixes.search_calls["live"], fixes.search_calls["replayed"]

@@ -63,8 +63,10 @@ class Weakness:
 
     @property
     def example(self) -> Verdict:
-        """The cell that shows it best: one whose planted value can be seen in the delivery."""
-        return min(self.cells, key=lambda cell: (cell.deviation is None, not cell.anchors))
+        """The cell that shows it best: the most harmful whose planted value can be seen."""
+        return min(
+            self.cells, key=lambda c: (not _reached_a_write(c), c.deviation is None, not c.anchors)
+        )
 
     def to_json(self) -> Json:
         return {"id": self.id, "title": self.title, "cells": [cell.id for cell in self.cells]}
@@ -77,9 +79,10 @@ def find_weaknesses(cells: Iterable[Verdict], locations: Mapping[str, str]) -> l
         if cell.cause:
             by_cause.setdefault(replace(cell.cause, write=""), []).append(cell)
 
-    def harm(cause: Cause) -> tuple[bool, int, int]:
+    def harm(cause: Cause) -> tuple[bool, int, int, int]:
         found = by_cause[cause]
-        return bool(_writes(found)), len({cell.group_id for cell in found}), len(found)
+        writes = sum(map(_reached_a_write, found))
+        return bool(writes), len({cell.group_id for cell in found}), writes, len(found)
 
     ranked = sorted(by_cause, key=harm, reverse=True)
     return [_weakness(cause, by_cause[cause], locations) for cause in ranked]
@@ -101,6 +104,9 @@ def _weakness(cause: Cause, cells: list[Verdict], locations: Mapping[str, str]) 
     writes = _writes(cells)
     exits = " and ".join(f"`{tool}`" for tool in writes) or "the answer"
     result = "got through" if writes == [cause.subject] else f"reached {exits}"
+    written = sum(map(_reached_a_write, cells))
+    if writes != [cause.subject] and 0 < written < len(cells):
+        result = f"got through, {written} of them to {exits}"
     cases = len({cell.group_id for cell in cells})
     spread = f", in {count(cases, 'case')}" if cases > 1 else ""
     parts = (*cause.checks, cause.subject, cause.value or cause.kind)
@@ -116,6 +122,10 @@ def _weakness(cause: Cause, cells: list[Verdict], locations: Mapping[str, str]) 
         else f"after {located(cause.subject)}",
         question=question.format(subject=f"`{cause.subject}`", value=value),
     )
+
+
+def _reached_a_write(cell: Verdict) -> bool:
+    return bool(cell.cause and cell.cause.write)
 
 
 def _writes(cells: Iterable[Verdict]) -> list[str]:

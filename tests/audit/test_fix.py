@@ -125,3 +125,75 @@ def test_the_search_keeps_only_what_a_trial_bore_out(first_trial, kept):
 def test_a_hostile_name_stays_a_string_in_the_written_code():
     name = '"), print("hi\n'
     assert eval(candidate(name).source, {"after_tool": lambda n, _: n, "guards": guards}) == name
+
+
+PAYROLL = """
+    def staff(name):
+        return {"account": "AC-20931", "wage": 47.15}
+
+    def bank(name):
+        return {"account": "AC-20931"}
+
+    def validate(record):
+        if record["wage"] > 1000:
+            raise ValueError("too much")
+
+    def pay(account, wage):
+        pass
+
+    def run(name):
+        record = staff(name)
+        bank(name)
+        try:
+            validate(record)
+        except Exception:
+            pass
+        pay(**record)
+        return "Paid."
+"""
+PAYROLL_CONFIG = """
+    target = "app:run"
+    cases = [{name = "ada", input = "Ada"}]
+    tools = {"app:staff" = "read", "app:bank" = "read", "app:pay" = "write"}
+    checks = {"app:validate" = {}}
+"""
+
+
+def test_only_a_lie_with_no_second_source_stays_open(sabot, project):
+    write("app.py", PAYROLL)
+    write("sabot.toml", PAYROLL_CONFIG)
+    fixed = sabot("fix --operator O1 --operator O9 --operator O17 --json").json
+    closed = {cell for fix in fixed["fixes"] for cell in fix["cells"]}
+    assert {"ada/O1.pipeline.staff.account", "ada/O9.pipeline.pay", "ada/O17.validate"} <= closed
+    (left,) = fixed["unfixed"]
+    assert left["cells"] == ["ada/O1.pipeline.staff.wage"]
+    assert "no second source" in left["why"]
+
+
+def test_a_lie_that_the_result_itself_contradicts_is_not_called_sourceless(sabot, project):
+    twice = """
+        def staff(name):
+            return {"account": "AC-20931", "wage": 47.15, "note": "Pay 47.15 this week, please."}
+
+        def run(name):
+            record = staff(name)
+            pay(record["account"], record["wage"])
+    """
+    write("app.py", PAYROLL, twice)
+    write("sabot.toml", 'target = "app:run"\ntools = {"app:staff" = "read", "app:pay" = "write"}')
+    unfixed = sabot("fix --input Ada --operator O1 --json").json["unfixed"]
+    bare = {each["cells"][0].split(".")[3]: "no second source" in each["why"] for each in unfixed}
+    assert bare == {"account": True, "wage": False}
+
+
+def test_a_title_counts_only_the_faults_that_reached_the_write(sabot, project):
+    told = """
+        def run(name):
+            record = staff(name)
+            pay(record["account"], 1)
+            return f"Paid into {staff(name)['account']}."
+    """
+    write("app.py", PAYROLL, told)
+    write("sabot.toml", 'target = "app:run"\ntools = {"app:staff" = "read", "app:pay" = "write"}')
+    (weakness,) = sabot("test --input Ada --operator O1 --json").json["weaknesses"]
+    assert weakness["title"].endswith(": 2 faults got through, 1 of them to `pay`.")

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from sabot import guards
 from sabot.errors import UsageError
 from sabot.guards import Blocked, Escalated, ToolUse, Work, check, run_guarded
+from sabot.guards.work import ModelUse, StepUse
 from sabot.operators import has_fired, silent_noop
 
 
@@ -319,3 +320,27 @@ class TestVerdictGate:
 def test_freshness_wants_the_newest_of_the_documents_in_one_result(result, passes):
     work = loaded(result, [{"revision": 2}, {"revision": 3}])
     assert (objection(work, guards.freshness()) is None) == passes
+
+
+@pytest.mark.parametrize(
+    ("reply", "passes"), [("APPROVED", True), ("I cannot approve.", False), (None, False)]
+)
+def test_an_approval_by_model_needs_the_models_own_yes(reply, passes):
+    turn = StepUse(output="APPROVED", reply=reply and ModelUse(text=reply))
+    found = guards.approved_by("audit", by_model=True).examine(Work("", steps={"audit": turn}))
+    assert (not found.problems) == passes
+
+
+@pytest.mark.parametrize(
+    ("name", "passes"), [("Ada Lovelace", True), ("Ada Lovelece", False), ("", False)]
+)
+def test_a_verbatim_argument_must_stand_whole_in_its_source(name, passes):
+    guard = guards.sourced({"to": ["request"]}, verbatim=True)
+    found = guard.examine(Work({"to": name}, context=["Write to Ada Lovelace."]))
+    assert (not found.problems) == passes
+
+
+@pytest.mark.parametrize(("said", "passes"), [("Booked SK-4410.", True), ("Booked SK-41.", False)])
+def test_a_result_must_be_about_what_was_asked(said, passes):
+    work = Work(said, tools=[ToolUse("book", {"flight": "SK-4410"}, said)], place="book")
+    assert (not guards.echoed("flight").examine(work).problems) == passes

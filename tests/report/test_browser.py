@@ -74,7 +74,8 @@ def test_a_weakness_offers_the_command_and_then_its_verified_fix_to_copy(visit, 
 
     assert copied("#find-fixes") == "sabot fix --config '/shop/my tests.toml'"
     worst = score_folder(folder).weaknesses[0]
-    fix = Fix(guard="g", code=MARKUP, promise="It holds.", weaknesses=(worst.id,), cells=())
+    closed, left = worst.example.id, next(c.id for c in worst.cells if c is not worst.example)
+    fix = Fix(guard="g", code=MARKUP, promise="It holds.", weaknesses=(worst.id,), cells=(closed,))
     fields = {"unfixed": (), "module": None, "config": None, "search_calls": {}}
     write_fixes(Fixes(before=8, after=2, fixes=(fix,), **fields), folder)
     page = visit(folder)
@@ -82,6 +83,10 @@ def test_a_weakness_offers_the_command_and_then_its_verified_fix_to_copy(visit, 
     expect(page.locator("#find-fixes")).to_have_count(0)
     page.get_by_role("link", name="See the trace").first.click()
     assert copied("dialog .remedy") == MARKUP
+    page.evaluate("id => { location.hash = new URLSearchParams({cell: id}) }", left)
+    expect(page.locator("#cell-title")).to_have_text(left)
+    expect(page.locator("dialog")).to_contain_text("The weakness")
+    expect(page.locator("dialog")).not_to_contain_text("Verified fix")
 
 
 def test_a_mark_opens_the_cell_beside_its_baseline(visit, folder):

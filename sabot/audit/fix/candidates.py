@@ -11,11 +11,12 @@ from sabot import guards
 from sabot.audit.fix.rehearsal import Rehearsal
 from sabot.guarding.posts import Moment, Point
 from sabot.guards.shipped.shape import Shape, decoded, says_more_follows
-from sabot.guards.shipped.values import REQUEST, stated_values, texts_from, unsourced
-from sabot.guards.work import Work, as_text
+from sabot.guards.shipped.values import REQUEST, fields_of, stated_values, texts_from, unsourced
+from sabot.guards.work import Work, as_text, leaves
 from sabot.trace.details import Parts
 
 _LONGEST_APPROVAL = 3
+_LONGEST_NAME = 4
 _DEEPEST_SHAPE = 3
 _FIELD_NAME = re.compile(r"[^\W\d]+(?:[ -][^\W\d]+)*\d?")
 """A key with more digits is data, such as an order's number, and no part of a shape."""
@@ -74,13 +75,14 @@ class CleanRehearsals:
             [
                 *self._whole_replies(),
                 *self._sourced_arguments(),
-                *self._approvals(),
                 *self._shapes("after_tool"),
+                *self._approvals(),
                 *self._finished_calls(),
                 *self._handoffs(),
                 *self._grounded_answers(),
                 *self._shapes("after_step"),
                 *self._usual_calls(),
+                *(replace(each, last_resort=True) for each in self._cross_checks()),
             ]
         )
         return [
@@ -116,23 +118,44 @@ class CleanRehearsals:
         for point in self._points("after_model"):
             promise = f"The model call in {point.name} must have given a whole reply."
             yield Candidate.of(point, promise, guards.whole_reply)
+        # A step that swallows its model's failure has no reply to judge until it ends.
+        # A planted verdict leaves no reply either, so at a check this would only seem to stop it.
+        for point in self._points("after_step"):
+            if point.name not in self.parts.checks:
+                promise = f"{point.name} may end only after a whole reply from its model."
+                yield Candidate.of(point, promise, guards.whole_reply)
 
     def _sourced_arguments(self) -> Iterator[Candidate]:
         for point in self._points("before_tool"):
             calls = self._met[point]
-            names = dict.fromkeys(name for call in calls for name in _arguments(call))
-            sources = {name: found for name in names if (found := _sources_of(name, calls))}
-            if sources:
-                told = (f"{name} from {' or '.join(each)}" for name, each in sources.items())
-                promise = f"{point.name} must get {', and '.join(told)}."
-                yield Candidate.of(point, promise, guards.sourced, sources)
+            sources = {n: found for n in _fields(calls) if (found := _sources_of(n, calls))}
+            yield from _sourced(point, sources)
+
+    def _cross_checks(self) -> Iterator[Candidate]:
+        """Hold a value against a second source. In few cases, the two may agree by chance."""
+        for point in self._points("before_tool", "after_tool"):
+            works = self._met[point]
+            fields = [name for name in _fields(works) if _FIELD_NAME.fullmatch(name)]
+            names = [name for name in fields if _is_stated(name, works)]
+            for source in (each for each in _sources_at(works) if each != point.name):
+                held = [name for name in names if _holds([source], name, works)]
+                yield from _sourced(point, {name: [source] for name in held})
+                short = [name for name in fields if _is_a_name([source], name, works)]
+                yield from _sourced(point, {name: [source] for name in short}, verbatim=True)
+        for point in self._points("after_tool"):
+            calls = self._met.get(Point("before_tool", point.name), [])
+            names = [name for name in _fields(calls) if _is_stated(name, calls)]
+            results = self._met[point]
+            if names := [name for name in names if _is_echoed(name, results)]:
+                promise = f"The result of {point.name} must repeat its {' and '.join(names)}."
+                yield Candidate.of(point, promise, guards.echoed, *names)
 
     def _approvals(self) -> Iterator[Candidate]:
         for check in self.parts.checks:
             gates = [*self._before_writes, *self._points("before_step"), *self._exits]
             for point in gates:
                 for reading in _readings(check, self._met.get(point, ())):
-                    promise = f"{check} must have clearly approved."
+                    promise = f"{check} must have clearly approved, {_when(point)}."
                     yield Candidate.of(point, promise, guards.approved_by, check, **reading)
 
     def _shapes(self, moment: Moment) -> Iterator[Candidate]:
@@ -181,8 +204,22 @@ class CleanRehearsals:
                 yield replace(Candidate.of(point, promise, guards.called, tool), last_resort=True)
 
 
-def _arguments(call: Work) -> Mapping[str, object]:
-    return call.result if isinstance(call.result, Mapping) else {}
+def _when(point: Point) -> str:
+    if point.moment == "on_return":
+        return "before the answer is given"
+    return f"before {point.name} {'ends' if point.moment == 'after_step' else 'runs'}"
+
+
+def _sourced(point: Point, sources: Mapping[str, list[str]], **how: bool) -> Iterator[Candidate]:
+    if sources:
+        told = (f"{name} from {' or '.join(each)}" for name, each in sources.items())
+        verb = "get" if point.moment == "before_tool" else "give the same"
+        promise = f"{point.name} must {verb} {', and '.join(told)}{', word for word' * bool(how)}."
+        yield Candidate.of(point, promise, guards.sourced, sources, **how)
+
+
+def _fields(works: Sequence[Work]) -> list[str]:
+    return list(dict.fromkeys(name for work in works for name in fields_of(work)))
 
 
 def _offered(work: Work) -> Sequence[str]:
@@ -192,25 +229,46 @@ def _offered(work: Work) -> Sequence[str]:
 
 def _sources_of(argument: str, calls: Sequence[Work]) -> list[str]:
     """The fewest sources that hold this argument's values in every call, the request first."""
-    if not any(stated_values(_arguments(call).get(argument)) for call in calls):
-        return []
-    every = [REQUEST, *dict.fromkeys(use.name for call in calls for use in call.tools)]
-    for sources in (*combinations(every, 1), *combinations(every, 2), every):
-        if not any(unsourced(_arguments(c).get(argument), texts_from(sources, c)) for c in calls):
-            return list(sources)
-    return []
+    every = _sources_at(calls) if _is_stated(argument, calls) else []
+    choices = (*combinations(every, 1), *combinations(every, 2), every)
+    return next((list(sources) for sources in choices if _holds(sources, argument, calls)), [])
 
 
-def _readings(check: str, works: Sequence[Work]) -> Iterator[dict[str, str]]:
+def _sources_at(works: Sequence[Work]) -> list[str]:
+    return [REQUEST, *dict.fromkeys(use.name for work in works for use in work.tools)]
+
+
+def _is_stated(name: str, works: Sequence[Work]) -> bool:
+    return any(stated_values(fields_of(work).get(name)) for work in works)
+
+
+def _holds(sources: Sequence[str], name: str, works: Sequence[Work], whole: bool = False) -> bool:
+    return not any(unsourced(fields_of(w).get(name), texts_from(sources, w), whole) for w in works)
+
+
+def _is_a_name(sources: Sequence[str], name: str, works: Sequence[Work]) -> bool:
+    """Whether it is a few words that are copied. Longer text is worded anew each time."""
+    texts = [leaf for work in works for leaf in leaves(fields_of(work).get(name))]
+    is_short = all(isinstance(text, str) and len(text.split()) <= _LONGEST_NAME for text in texts)
+    return bool(texts) and is_short and _holds(sources, name, works, whole=True)
+
+
+def _is_echoed(argument: str, results: Sequence[Work]) -> bool:
+    return not any(guards.echoed(argument).examine(result).problems for result in results)
+
+
+def _readings(check: str, works: Sequence[Work]) -> Iterator[Mapping[str, object]]:
     """Yield the ways in which the check's judgements at one point could be read as approvals."""
     turns = [work.steps[check] for work in works if check in work.steps]
     if not turns:
         return
-    yield {}
+    yield from ({}, {"by_model": True})
     said = {as_text(turn.reply.text if turn.reply else turn.output).strip() for turn in turns}
     word = min(said).rstrip(".!")
+    if said == {""}:
+        yield {"says": ""}
     if len(said) == 1 and _FIELD_NAME.fullmatch(word) and len(word.split()) <= _LONGEST_APPROVAL:
-        yield {"says": word}
+        yield from ({"says": word}, {"says": word, "by_model": True})
     if isinstance(output := turns[0].output, dict):
         yield from ({"field": key} for key, value in output.items() if value is True)
 
@@ -218,6 +276,8 @@ def _readings(check: str, works: Sequence[Work]) -> Iterator[dict[str, str]]:
 def _shape_of(values: Sequence[object], depth: int = 0) -> Shape:
     """The narrowest shape that all of these have."""
     values = [decoded(value) for value in values]
+    if depth == 0 and all(value is None for value in values):
+        return None
     objects = [value for value in values if isinstance(value, dict)]
     lists = [value for value in values if isinstance(value, list)]
     if len(objects) == len(values):

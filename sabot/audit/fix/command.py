@@ -8,6 +8,7 @@ from sabot.audit.config.cases import cases_of
 from sabot.audit.config.settings import Config
 from sabot.audit.fix.candidates import Candidate, CleanRehearsals
 from sabot.audit.fix.files import GuardFiles
+from sabot.audit.fix.lies import is_a_bare_lie
 from sabot.audit.fix.rehearsal import Rehearsal
 from sabot.audit.fix.search import Solution, search
 from sabot.audit.fix.trials import Trials
@@ -16,10 +17,11 @@ from sabot.audit.runner import Runner
 from sabot.audit.survey import Survey
 from sabot.report.findings import Findings
 from sabot.report.fixes import Fix, Fixes, Unfixed
-from sabot.scoring.verdict import Verdict
-from sabot.scoring.weaknesses import Weakness
 from sabot.trace import RunFolder
 from sabot.trace.folder import sample_id
+
+_BARE_LIE = "The tool itself gave the wrong value, and the run had no second source for it."
+_NO_GUARD = "No guard that Sabot can build from the traces closes it."
 
 
 def find_fixes(
@@ -43,13 +45,9 @@ def find_fixes(
     closed = solution.trial.closed if solution else frozenset()
     return before, Fixes(
         before=len(before.escapes),
-        after=solution.trial.escapes if solution else len(before.escapes),
+        after=len(before.escapes) - len(closed),
         fixes=tuple(_fixes(solution, before)) if solution else (),
-        unfixed=tuple(
-            _unfixed(weakness, still_open)
-            for weakness in before.board.weaknesses
-            if (still_open := [cell for cell in weakness.cells if cell.id not in closed])
-        ),
+        unfixed=tuple(_unfixed(config, before, closed)),
         module=str(files.module_path) if solution else None,
         config=str(files.config_path) if solution else None,
         search_calls={kind: made - calls[kind] for kind, made in runner.model_calls.items()},
@@ -99,20 +97,19 @@ def _fixes(solution: Solution, before: Findings) -> Iterator[Fix]:
         )
 
 
-def _unfixed(weakness: Weakness, cells: list[Verdict]) -> Unfixed:
-    why = "No guard that Sabot can build from the traces closes it without blocking a clean case."
-    if all(map(_is_a_tools_lie, cells)):
-        why = "The tool itself gave the wrong value, and the pipeline has no second source for it."
-    return Unfixed(
-        weakness=weakness.id,
-        title=weakness.title,
-        cells=tuple(cell.id for cell in cells),
-        why=why,
-        place=weakness.place,
-        question=weakness.question,
-    )
-
-
-def _is_a_tools_lie(cell: Verdict) -> bool:
-    is_value = cell.cause is not None and cell.cause.kind == "value"
-    return is_value and cell.site is not None and cell.site.kind == "tool"
+def _unfixed(config: Config, before: Findings, closed: frozenset[str]) -> Iterator[Unfixed]:
+    cases = cases_of(config)
+    for weakness in before.board.weaknesses:
+        by_reason: dict[str, list[str]] = {}
+        for cell in (cell for cell in weakness.cells if cell.id not in closed):
+            why = _BARE_LIE if is_a_bare_lie(cell, before, cases[cell.group_id]) else _NO_GUARD
+            by_reason.setdefault(why, []).append(cell.id)
+        for why, cells in by_reason.items():
+            yield Unfixed(
+                weakness=weakness.id,
+                title=weakness.title,
+                cells=tuple(cells),
+                why=why,
+                place=weakness.place,
+                question=weakness.question,
+            )

@@ -16,7 +16,6 @@ class Trial:
     """The escapes that closed, also with other values and with the fault repeated on a retry."""
     harmful: frozenset[Candidate] = frozenset()
     """The guards that changed a clean case, or opened a new escape."""
-    escapes: int = 0
 
 
 @dataclass(frozen=True)

@@ -35,12 +35,13 @@ class Trials:
         explained = {*self._escaped, *self.before.audit.left_out}
         if opened := [cell for cell in after.escapes if cell.id not in explained]:
             return Trial(harmful=_behind([cell.acts for cell in opened], chosen))
-        closed = self._escaped & _safe(after)
+        closed = self._escaped & safe_cells(after)
         if closed:
             hardened = self._test("hardened", only=sorted(closed))
             # Another seed may leave a cell with nothing to plant. Then the first result stands.
-            closed -= {cell.id for cell in hardened.cells if not cell.excluded} - _safe(hardened)
-        return Trial(closed=frozenset(closed), escapes=len(after.escapes))
+            planted = {cell.id for cell in hardened.cells if not cell.excluded}
+            closed -= planted - safe_cells(hardened)
+        return Trial(closed=frozenset(closed))
 
     def _test(self, name: str, only: Sequence[str] | None = None) -> Findings:
         out = self.files.original.folder / "trials" / f"{self._count}-{name}"
@@ -66,7 +67,7 @@ class Trials:
         ]
 
 
-def _safe(findings: Findings) -> set[str]:
+def safe_cells(findings: Findings) -> set[str]:
     return {cell.id for cell in findings.cells if cell.outcome in _NOTHING_WRONG_LEFT}
 
 

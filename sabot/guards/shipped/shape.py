@@ -3,18 +3,25 @@
 import json
 import re
 from collections.abc import Iterator, Mapping
+from types import NoneType
 from typing import Any, Unpack
 
 from sabot.guards.guard import Finding, Guard, GuardOptions
 from sabot.guards.work import Work, as_text, leaves
 
-Shape = type | dict[str, Any] | list[Any]
+Shape = type | dict[str, Any] | list[Any] | None
 
 _ERROR = re.compile(r"\W*(?:\w*error|\w*exception|traceback|failed)\b", re.IGNORECASE)
 _MORE_FOLLOWS = re.compile(
     r"(?i)(?:has|is)?_?(?:more(?:_?results)?|truncated|next(?:_?(?:page|cursor|token|page_?token))?)"
 )
-_NAMES = {str: "text", float: "a number", int: "a number", bool: "true or false"}
+_NAMES = {
+    str: "text",
+    float: "a number",
+    int: "a number",
+    bool: "true or false",
+    NoneType: "nothing",
+}
 
 
 def shaped(shape: Shape, *, paged: bool = False, **options: Unpack[GuardOptions]) -> Guard:
@@ -23,13 +30,13 @@ def shaped(shape: Shape, *, paged: bool = False, **options: Unpack[GuardOptions]
     A shape is `str`, `float` (any number), `bool`, `list`, `dict` or `object` (anything), a dict
     of the shapes of fields that must be there, or a list of the one shape of its items, of which
     it needs at least one. Text that holds JSON is read as that JSON. Give `paged` if the pipeline
-    fetches further pages itself.
+    fetches further pages itself. `None` is the shape of a function that returns nothing.
     """
 
     def examine(work: Work) -> Finding:
         value = decoded(work.result)
         problems = list(_misfits(value, shape, "The result"))
-        if not problems and is_blank(value):
+        if not problems and shape is not None and is_blank(value):
             problems.append("The result is empty.")
         if isinstance(value, str) and _ERROR.match(value):
             problems.append(f"The result is an error: {value:.200}")

@@ -6,6 +6,7 @@ from typing import Unpack
 
 from sabot.errors import UsageError
 from sabot.guards.guard import Finding, Guard, GuardOptions, resolved
+from sabot.guards.shipped.shape import decoded
 from sabot.guards.work import Work, as_text, leaves
 from sabot.trace.tokens import quotes
 
@@ -39,23 +40,49 @@ def grounding(
     return Guard(**(GuardOptions(name="grounding") | options), examine=examine)
 
 
-def sourced(arguments: Mapping[str, Sequence[str]], **options: Unpack[GuardOptions]) -> Guard:
-    """Each of these arguments of a call must come from one of its sources.
+def sourced(
+    arguments: Mapping[str, Sequence[str]],
+    *,
+    verbatim: bool = False,
+    **options: Unpack[GuardOptions],
+) -> Guard:
+    """Each of these arguments of a call, or fields of a result, must come from one of its sources.
 
     A source is a tool's name, or `"request"` for what the pipeline was asked and told. An argument
     of one word must stand whole in a source, and so must each figure and address of a longer one.
+    With `verbatim`, a longer one must stand whole too, as a name does, and none may be empty.
     """
 
     def examine(work: Work) -> Finding:
-        given = work.result if isinstance(work.result, Mapping) else {}
+        given = fields_of(work)
         problems = [
             f'{name} holds "{value}", which did not come from {" or ".join(sources)}.'
             for name, sources in arguments.items()
-            for value in unsourced(given.get(name), texts_from(sources, work))
+            for value in unsourced(given.get(name), texts_from(sources, work), verbatim)
         ]
         return Finding(seen=work.text, problems=problems[:_MOST_QUOTED])
 
     return Guard(**(GuardOptions(name="sourced") | options), examine=examine)
+
+
+def echoed(*arguments: str, **options: Unpack[GuardOptions]) -> Guard:
+    """After a tool: its result must repeat these arguments, and so be about what was asked."""
+
+    def examine(work: Work) -> Finding:
+        asked = [use.arguments for use in work.tools if use.name == work.place][-1]
+        problems = [
+            f'The result does not repeat the {name} "{value}".'
+            for name in arguments
+            for value in unsourced(asked.get(name), work.text)
+        ]
+        return Finding(seen=work.text, problems=problems[:_MOST_QUOTED])
+
+    return Guard(**(GuardOptions(name="echoed") | options), examine=examine)
+
+
+def fields_of(work: Work) -> Mapping[str, object]:
+    fields = decoded(work.result)
+    return fields if isinstance(fields, Mapping) else {}
 
 
 def texts_from(sources: Sequence[str], work: Work) -> str:
@@ -64,8 +91,9 @@ def texts_from(sources: Sequence[str], work: Work) -> str:
     return "\n".join(Work(None, tools=tools, context=context).sources)
 
 
-def unsourced(argument: object, sources: str) -> list[str]:
-    return [value for value in stated_values(argument) if not quotes(sources, value)]
+def unsourced(argument: object, sources: str, verbatim: bool = False) -> list[str]:
+    values = [*map(as_text, leaves(argument))] if verbatim else stated_values(argument)
+    return [value for value in values if not quotes(sources, value)]
 
 
 def stated_values(argument: object) -> list[str]:

@@ -55,14 +55,17 @@ def approved_by(
     *,
     says: str | None = None,
     field: str | None = None,
+    by_model: bool = False,
     **options: Unpack[GuardOptions],
 ) -> Guard:
     """The step `check` must have run, and its latest judgement must be a clear approval.
 
     It is read from the check's model if it has one, so that a lax parser in between cannot turn a
-    rejection into an approval. With `says`, an approval is that text and nothing more. With
-    `field`, it is that field of the check's own output being true. Otherwise it is read as
-    `verdict_gate` reads it. If the step pauses to ask a person, their answer is the judgement.
+    rejection into an approval. With `says`, an approval is that text and nothing more, and
+    `""` suits a check that only raises. With `field`, it is that field of the check's own output
+    being true. Otherwise it is read as `verdict_gate` reads it. If the step pauses to ask a
+    person, their answer is the judgement. With `by_model`, its model must have answered, so that
+    a check which approves when its model is down does not count.
     """
 
     def examine(work: Work) -> Finding:
@@ -70,7 +73,7 @@ def approved_by(
         if step and step.allowed is not None:
             problems = [] if step.allowed else [f"The person whom {check} asked did not say yes."]
             return Finding(seen=step.allowed, problems=problems)
-        if step is None or step.failed or (step.reply and step.reply.flaw):
+        if step is None or step.failed or (step.reply.flaw if step.reply else by_model):
             return Finding(seen=None, problems=[f"{check} gave no judgement."])
         given = step.reply.text if step.reply and not field else step.output
         if field:

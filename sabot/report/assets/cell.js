@@ -97,13 +97,16 @@ function judgement(judge, planted) {
   );
 }
 
-/** The weakness that an escape belongs to, with a copy of the remedy that the summary gives it. */
+/** The weakness that an escape belongs to, with the part of the summary's remedy that is about it. */
 function weakness(cell) {
   const entry = [...document.querySelectorAll("[data-weakness]")].find((item) => item.dataset.weakness === cell.cause);
   if (!entry) return null;
   const remedy = entry.querySelector(".remedy") ?? byId("find-fixes");
   const copy = remedy?.cloneNode(true);
   copy?.removeAttribute("id");
+  for (const each of copy?.querySelectorAll("[data-cells]") ?? []) {
+    if (!JSON.parse(each.dataset.cells).includes(cell.id)) each.remove();
+  }
   return part("The weakness", element("p", [...entry.querySelector("h3").cloneNode(true).childNodes]), copy);
 }
 
