@@ -30,10 +30,18 @@ class MismatchError(SabotError):
     exit_code = 1
 
 
+def with_causes(error: BaseException | None) -> list[BaseException]:
+    """List an error and all that it was raised from. `raise error from error` makes a ring."""
+    chain: list[BaseException] = []
+    while error is not None and not any(error is seen for seen in chain):
+        chain.append(error)
+        error = error.__cause__
+    return chain
+
+
 def full_disk(error: BaseException | None) -> IncompleteError | None:
     """Build the error for a full disk, if that is what caused this one."""
-    while error and not isinstance(error, OSError):
-        error = error.__cause__
+    error = next((cause for cause in with_causes(error) if isinstance(cause, OSError)), None)
     if not isinstance(error, OSError) or error.errno not in _NO_ROOM:
         return None
     return IncompleteError(

@@ -12,7 +12,7 @@ from contextlib import aclosing, contextmanager
 from pathlib import Path
 from typing import Any, NoReturn, TypeVar, cast
 
-from sabot.errors import IncompleteError, SabotError
+from sabot.errors import IncompleteError, SabotError, with_causes
 from sabot.runtime.live import LiveRun, current_run
 from sabot.runtime.seams import Hook
 from sabot.trace import FaultEvent, of_kind
@@ -123,22 +123,22 @@ def _generated(stream: Any, is_pipelines: Excuse) -> Generator[Any, Any, Any]:
 
 def _is_passed_on(error: BaseException) -> bool:
     """Whether the runtime raised or recorded it, or it was raised `from` such an error."""
-    if any(name.startswith(_PASSING_ON) and name != __name__ for name in _modules_passed(error)):
+    chain = with_causes(error)
+    modules = (name for each in chain for name in _modules_passed(each))
+    if any(name.startswith(_PASSING_ON) and name != __name__ for name in modules):
         return True
     run = current_run()
     events = run.events if run else ()
     known = [*(event.error for event in events), *(f.after for f in of_kind(FaultEvent, events))]
-    cause = error.__cause__
-    return describe_error(error) in known or (cause is not None and _is_passed_on(cause))
+    return any(describe_error(each) in known for each in chain)
 
 
 def _came_through(error: BaseException, *functions: Any) -> bool:
     codes = [getattr(function, "__code__", None) for function in functions]
     if not any(codes):
         return True  # It is not written in Python, and so leaves no frame to tell by.
-    if any(frame.f_code in codes for frame, _ in traceback.walk_tb(error.__traceback__)):
-        return True
-    return error.__cause__ is not None and _came_through(error.__cause__, *functions)
+    frames = (f for each in with_causes(error) for f, _ in traceback.walk_tb(each.__traceback__))
+    return any(frame.f_code in codes for frame in frames)
 
 
 def _fits(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from sabot import IncompleteError, plant
+from sabot.errors import full_disk
 from sabot.frameworks.attach import attached
 from sabot.runtime.live import LiveRun
 from tests.audit.builders import outbox, write
@@ -192,6 +193,17 @@ def test_only_the_hooks_own_exception_is_blamed_on_it(plug_in, call):
         assert run.adapter_failure is None
         with pytest.raises(IncompleteError, match="'int' object has no attribute 'upper'"):
             call(tool(int), "1")
+
+
+def test_an_error_that_is_its_own_cause_reaches_the_pipeline(plug_in):
+    def failing(text):
+        error = LookupError(text)
+        raise error from error
+
+    plug_in(KITE, HOOKS)
+    with attached("kite"), LiveRun().active(), pytest.raises(LookupError) as raised:
+        sys.modules["kite"].Tool(failing).use("a")
+    assert full_disk(raised.value) is None
 
 
 def test_a_planted_block_reports_a_swallowed_failure_of_the_adapter(plug_in):

@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 
 from pydantic_ai import ModelRetry, UnexpectedModelBehavior
 
+from sabot.errors import with_causes
 from sabot.runtime.check import ANNOUNCED, InterceptedCheck
 from sabot.runtime.live import LiveRun
 from sabot.runtime.seams import Seams
@@ -54,9 +55,7 @@ def watching_exhaustion(run: LiveRun) -> Iterator[None]:
     try:
         yield
     except UnexpectedModelBehavior as error:
-        cause = error.__cause__
-        while cause and not isinstance(cause, ModelRetry):
-            cause = cause.__cause__
+        cause = next((each for each in with_causes(error) if isinstance(each, ModelRetry)), None)
         said = [e for e in of_kind(SignalEvent, run.events) if cause and e.text == str(cause)]
         if said and said[-1].name == _RETRY:
             run.signal(f"{ANNOUNCED}block", said[-1].agent, said[-1].text)
