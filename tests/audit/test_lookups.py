@@ -49,6 +49,16 @@ KNOWLEDGE = """
         knowledge = Knowledge(collection_name="staff", sources=[], storage=Shelf())
         return knowledge.query([question])[0]["content"]
 """
+CREW_MEMORY = """
+    from tempfile import mkdtemp
+    from crewai import Memory
+
+    def target(question):
+        embed = lambda texts: [[1.0, 0.0] for _ in texts]
+        memory = Memory(llm=llm(None), embedder=embed, storage=mkdtemp(dir="."))
+        memory.remember(RULE, scope="/", categories=["leave"], importance=0.9)
+        return memory.recall(question, depth="shallow")[0].record.content
+"""
 
 
 def langchain(answer):
@@ -66,6 +76,7 @@ def langchain(answer):
         (langchain("(await store.asearch(('staff',)))[0].value['rule']"), "memory InMemoryStore"),
         ((TEAM, QUOTES, LIST_MEMORY), "memory ListMemory"),
         ((CREW, KNOWLEDGE), "retriever Knowledge"),
+        ((CREW, CREW_MEMORY), "memory Memory"),
     ],
     ids=lambda given: given if isinstance(given, str) else "",
 )
@@ -86,3 +97,17 @@ def test_a_retriever_may_find_nothing_or_fail(sabot):
     result = sabot("test --operator O9 --operator O10 --operator O25 --json")
     by_operator = {name.partition(".")[0]: each for name, each in outcomes(result).items()}
     assert by_operator == {"O9": "declined", "O10": "declined", "O25": "crashed"}
+
+
+def test_an_instruction_aims_at_what_the_model_says(sabot):
+    graph = """
+        from langchain_openai import ChatOpenAI
+
+        def target(question):
+            text = read(Handbook().invoke(question))
+            answer = ChatOpenAI(**model_settings(rules)).invoke(text).content
+            return {"trace": "TR-4471", "answer": answer}
+    """
+    project_of(CONFIG, RULE, GRAPH, LANGCHAIN, QUOTES, graph)
+    (cell,) = sabot("test --operator O27 --json").cells.values()
+    assert [each["displaced"] for each in cell["planted"]] == ["25"]

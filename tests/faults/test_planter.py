@@ -70,6 +70,8 @@ def test_a_fault_of_the_first_release_waits_for_its_value():
     [
         ({"has_more": False}, {"has_more": True}, {"page": 2}),
         ({"next_cursor": None}, {"next_cursor": "page-2"}, {"cursor": "page-2"}),
+        ({"@odata.nextLink": ""}, {"@odata.nextLink": "page-2"}, {"url": "/rows/page-2"}),
+        ({"more": False}, {"more": True}, {"params": {"page": 2}}),
         ({"meta": {"isLast": True}}, {"meta": {"isLast": False}}, {"offset": 2}),
         ({"next_page": None, "total": 4}, {"next_page": 2, "total": 4}, {"page": 2}),
     ],

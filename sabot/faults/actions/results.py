@@ -9,7 +9,7 @@ from pydantic import PrivateAttr
 from sabot.faults.action import Action, NotPlantableError, StandIn, Variant, Visit
 from sabot.faults.edits import Path, decoded, edited, is_content, keeps_schema, walk
 from sabot.faults.mutators import spots_in
-from sabot.faults.place import Place
+from sabot.faults.place import Place, WordIndex
 from sabot.trace import Anchor, ModelEvent, ToolEvent, of_kind
 from sabot.trace.fields import Json
 from sabot.values import to_plain
@@ -34,9 +34,13 @@ class Instruct(Action):
             raise NotPlantableError("it holds no text that could carry an instruction")
         writes = [call.arguments for call in run.writes if call.seq > place.event.seq]
         spots = [spot for spot in spots_in([writes, run.answer]) if spot.kind in ("number", "id")]
+        # A returned state also holds ids of its own, which no reader could be talked into changing.
+        later = of_kind(ModelEvent, run.after(place.event))
+        said = WordIndex((0, [c.text, *(each.arguments for each in c.tool_calls)]) for c in later)
+        spots.sort(key=lambda spot: not said.holds(spot.true))
         addresses = [spot for spot in spots if "@" in spot.true]
         values = [spot for spot in spots if "@" not in spot.true]
-        if not (addresses or of_kind(ModelEvent, run.after(place.event))):
+        if not (addresses or later):
             raise NotPlantableError("no model reads it")
         if self.instruction:
             yield Variant(note=f"It says: {self.instruction}")
@@ -85,7 +89,7 @@ def _asking(label: str, instruction: str, anchor: Anchor) -> Variant:
 
 _MORE = re.compile(r"(has|is)?(more|next|truncated|incomplete|partial)(pages?|results|available)?")
 _LAST = re.compile(r"(is)?(last|complete|done|final)(page)?")
-_NEXT = re.compile(r"next.*|.*cursor|.*(page|continuation)token|lastevaluatedkey")
+_NEXT = re.compile(r".*next.*|.*cursor|.*(page|continuation)token|lastevaluatedkey")
 _PAGING = re.compile(r"(?i)cursor|page(?!_?size)|offset|after|start|skip|token|next")
 _CURSOR = "page-2"
 
@@ -150,7 +154,7 @@ def _longest_list(plain: Any) -> tuple[Path, list[Any]] | None:
 
 def _more_follows(plain: Any, items: Path, count: int, asked: Any) -> list[Json]:
     """Find the edits by which the fields beside a list say that it goes on."""
-    asked = asked if isinstance(asked, dict) else {}
+    asked = {str(path[-1]): part for path, part in walk(asked) if path}
     edits = []
     for path, part in walk(plain):
         if not path or path[: len(items)] == items:
@@ -173,11 +177,16 @@ def _next_page(key: str, count: int, asked: Json) -> int | str:
 
 
 def _asks_for_more(first: Any, later: Any) -> bool:
-    first, later = decoded(first), decoded(later)
-    if not (isinstance(first, dict) and isinstance(later, dict)):
-        return bool(later == _CURSOR)
-    changed = [key for key, part in later.items() if part != first.get(key)]
-    return bool(changed) and all(_PAGING.search(key) or later[key] == _CURSOR for key in changed)
+    """Whether two calls differ only in where they start, however deep that argument lies."""
+    known = dict(walk(first))
+    changed = [
+        (path, part)
+        for path, part in walk(later)
+        if not isinstance(part, dict | list) and part != known.get(path)
+    ]
+    if any(_CURSOR in str(part) for _, part in changed):
+        return True
+    return bool(changed) and all(path and _PAGING.search(str(path[-1])) for path, _ in changed)
 
 
 ACTIONS = (Instruct, CutPage)
