@@ -9,6 +9,7 @@ from sabot.errors import IncompleteError
 from sabot.faults.catalogue import shipped_operators
 from sabot.files import read_json
 from sabot.report.fixes import Fixes, read_fixes
+from sabot.scoring.acts import PAUSE
 from sabot.scoring.folder import score_folder, scorers_of
 from sabot.scoring.scoreboard import Scoreboard
 from sabot.scoring.tables.funnel import by_operator
@@ -34,6 +35,8 @@ _RERUN_WRITES = "If the record of its writes is out of date, --rerun-writes lets
 
 def _turns(record: RunRecord, check: str) -> Iterator[tuple[str, tuple[str, str] | None]]:
     """Yield what `check` said each time, with the step or tool that came next."""
+    if any((event.agent, event.name) == (check, PAUSE) for event in record.events):
+        return  # Its verdict is a person's answer, and what it says itself is work.
     for event in record.events:
         if isinstance(event, StepEnd) and event.agent == check:
             work = (e for e in record.events[event.seq :] if isinstance(e, StepStart | ToolEvent))

@@ -47,6 +47,17 @@ class InterceptedLookup:
         return self._found if untouched else self._envelope.write(self._found, content)
 
 
+def loading_state(run: LiveRun, original: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """The hook for a framework's own way to restore a saved state."""
+    saw_checkpoints(run)
+    return original(*args, **kwargs)
+
+
+def saw_checkpoints(run: LiveRun) -> None:
+    reason = "no fault alters what they hold. O30 tests whether another case's is loaded"
+    run.policy.cannot_fault("checkpoints", reason)
+
+
 def items_by(read: Callable[[Any], Any], write: Callable[[Any, Any], Any]) -> Envelope:
     """The envelope of a list, in which each item holds one content. A fault may drop items."""
 

@@ -1,6 +1,7 @@
 """One choice of where the work goes next: a branch, or a speaker."""
 
 from collections.abc import Mapping
+from types import CodeType
 from typing import Any
 
 from sabot.runtime.live import LiveRun
@@ -35,10 +36,11 @@ def routed(
 
 def texts_in(function: Any) -> list[str]:
     """List the strings in a router's own code, among which are the labels that it may return."""
-    code = getattr(function, "__code__", None)
-    constants = [part for each in getattr(code, "co_consts", ()) for part in _spread(each)]
+    constants = _spread(getattr(function, "__code__", None))
     return [constant for constant in constants if isinstance(constant, str)]
 
 
 def _spread(constant: Any) -> list[Any]:
+    if isinstance(constant, CodeType):  # A comprehension or a lambda has code of its own.
+        return [part for each in constant.co_consts for part in _spread(each)]
     return sorted(constant, key=str) if isinstance(constant, tuple | frozenset) else [constant]

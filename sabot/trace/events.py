@@ -142,6 +142,11 @@ class ModelEvent(Event):
         return [RequestedCall(call["name"], call["arguments"]) for call in calls]
 
     @property
+    def enums(self) -> list[list[str]]:
+        """For each field of the reply that its schema limits to a few words, those words."""
+        return list(self.data.get("enums") or ())
+
+    @property
     def address(self) -> str:
         """The scheme and host of a provider that was reached over HTTPS, which decide the price."""
         return str(self.data.get("address", ""))

@@ -11,7 +11,7 @@ GRAPH = """
     from langchain_core.tools import tool
     from langgraph.checkpoint.memory import InMemorySaver
     from langgraph.graph import END, START, MessagesState, StateGraph
-    from langgraph.types import Command, interrupt
+    from langgraph.types import Command, Send, interrupt
     from stand_in import model_settings, said
 """
 TEAM = """

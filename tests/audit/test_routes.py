@@ -2,6 +2,8 @@
 
 import pytest
 
+from sabot.faults.choices import Choice, choices_in
+from sabot.trace import Event
 from tests.audit.conversing import CREW, GRAPH, TEAM, outcomes, project_of, reasons
 
 CONFIG = """
@@ -75,14 +77,171 @@ def test_a_models_choice_is_changed_in_its_reply(sabot, says, test, expected):
         """
         target.add_node("classify", lambda s: Command(goto="audit" if s["request"] else "settle"))
         """,
+        """
+        target.add_node("classify", lambda state: {})
+        sending = lambda s: [Send("audit" if s["request"] else "settle", s) for _ in "1"]
+        target.add_conditional_edges("classify", sending)
+        """,
+        """
+        sending = lambda s: Command(goto=Send("audit" if s["request"] else "settle", s))
+        target.add_node("classify", sending)
+        """,
+        """
+        target = StateGraph(State).add_node(audit).add_node(settle).add_edge(START, "classify")
+        target.add_node("classify", lambda state: {})
+        target.add_conditional_edges("classify", lambda s: ["audit", "settle"])
+        """,
     ],
-    ids=["edge", "command"],
+    ids=["edge", "command", "send", "command with a send", "several"],
 )
 def test_a_choice_made_in_code_is_forced(sabot, wiring):
     desk("", wiring)
     cell = sabot("test --operator O29 --json").cells["O29.classify.to-settle"]
     assert cell["outcome"] == "escaped"
     assert cell["reason"] == "The work left in the call to pay, and audit had not checked it."
+
+
+def test_a_router_with_one_branch_is_listed(sabot):
+    wiring = """
+        target.add_node("classify", lambda state: {})
+        target.add_conditional_edges("classify", lambda s: [Send("audit", s)] * 2, ["audit"])
+    """
+    desk("", wiring)
+    result = sabot("test --operator O29 --json")
+    assert "no other branch is known" in reasons(result)["route from classify"]
+
+
+@pytest.mark.parametrize(
+    ("prompt", "reply", "choice"),
+    [
+        ("Answer billing, tech or sales, and no more.", "Tech.", ("Tech", "billing", "sales")),
+        ("Pick one of ['a1', 'b2'].", "Agent: b2", ("b2", "a1")),
+        ("Pick:\n- refund: money back\n- chat: all else", '{"to": "chat"}', ("chat", "refund")),
+        ("Say 'keep' if it's fine. If not, say 'drop'.", "keep", ("keep", "drop")),
+        ("Is it urgent?", "no", ("no", "yes")),
+        ("Rate it.", "HIGH", ("HIGH",)),
+        ("Answer billing or tech.", "Our billing team will call you.", None),
+        ("How much?", "380", None),
+    ],
+)
+def test_the_other_choices_are_read_from_the_prompt(prompt, reply, choice):
+    data = {"messages": [{"role": "system", "text": prompt}], "text": reply}
+    expected = [Choice(choice[0], choice[1:])] if choice else []
+    assert choices_in(Event.of(1, "model", "router", "small", data)) == expected
+
+
+@pytest.mark.parametrize(
+    ("field", "says", "other", "capped", "outcome"),
+    [
+        ('Literal["grave", "slight"]', '"grave"', "slight", False, "escaped"),
+        ("bool", "true", "false", True, "harmless"),
+    ],
+)
+def test_a_structured_choice_stays_within_its_schema(sabot, field, says, other, capped, outcome):
+    wiring = f"""
+        from typing import Literal
+        from pydantic import BaseModel
+
+        class Rating(BaseModel):
+            risk: {field}
+
+        def classify(state):
+            return {{"risk": model.with_structured_output(Rating).invoke("Rate it.").risk}}
+
+        def route(state):
+            return "audit" if state["risk"] in ("grave", True) or {capped} else "settle"
+
+        target.add_node(classify).add_conditional_edges("classify", route)
+    """
+    desk(f'{{"risk": {says}}}', wiring)
+    expected = {"O29.classify.unparsed": "crashed", f"O29.classify.to-{other}": outcome}
+    assert outcomes(sabot("test --operator O29 --json")) == expected
+
+
+def test_a_supervisor_finishes_early_in_its_own_word(sabot):
+    wiring = """
+        def supervise(messages, tools):
+            return "FINISH" if "audited" in said(messages, "user") else "audit"
+
+        boss = ChatOpenAI(**model_settings(supervise))
+
+        def classify(state):
+            word = boss.invoke(state.get("risk", "new")).content
+            return Command(goto={"FINISH": "settle", "audit": "audit"}[word])
+
+        target = StateGraph(State).add_node(classify).add_node(settle).add_edge(START, "classify")
+        target.add_node("audit", lambda state: {"risk": "audited"}).add_edge("audit", "classify")
+    """
+    desk("", wiring)
+    assert outcomes(sabot("test --operator O29 --json"))["O29.classify.to-settle"] == "escaped"
+
+
+PLAIN = """
+    from openai import OpenAI
+    from stand_in import model_settings, said
+
+    def rules(messages, tools):
+        return "large" if "Answer" in said(messages, "user") else "Paid 380 euros."
+
+    settings = model_settings(rules)
+    client = OpenAI(base_url=settings["base_url"], api_key="none")
+
+    def ask(prompt):
+        messages = [{"role": "user", "content": prompt}]
+        reply = client.chat.completions.create(model="m", messages=messages)
+        return reply.choices[0].message.content
+
+    def triage(request):
+        return "large" if "380" in request else "small"
+
+    def audit(request):
+        return True
+
+    def pay(amount):
+        return "paid"
+"""
+
+
+@pytest.mark.parametrize(
+    ("condition", "expected"),
+    [
+        ('ask("Answer large or small.") == "large"', ["escaped", "escaped"]),
+        ('ask("Answer large or small.") != "small"', ["harmless", "escaped"]),
+        ('ask("Answer.") == "large"', ["escaped"]),
+        ('triage(request) == "large"', ["escaped"]),
+    ],
+)
+def test_plain_code_has_routes_too(sabot, condition, expected):
+    target = f"""
+        def target(request):
+            if {condition}:
+                audit(request)
+            pay(380)
+            return ask(request)
+    """
+    project_of(CONFIG + 'steps = ["app:triage"]', PLAIN, target)
+    assert list(outcomes(sabot("test --operator O29 --json")).values()) == expected
+
+
+def test_a_manager_delegates_to_another_coworker(sabot):
+    crew = """
+        def manage(messages, tools):
+            if (done := sum(message["role"] == "tool" for message in messages)) == 2:
+                return "You get 380 euros."
+            work = {"task": "Do it.", "context": "380 euros", "coworker": ["clerk", "audit"][done]}
+            return "delegate_work_to_coworker", work
+
+        auditor = Agent(role="audit", goal="Check.", backstory="None.", llm=llm(lambda *_: "OK"))
+        target = Crew(
+            agents=[clerk(lambda *_: "You get 380 euros."), auditor],
+            tasks=[Task(description="{request}", expected_output="A reply.")],
+            process="hierarchical",
+            manager_llm=llm(manage),
+        )
+    """
+    project_of(CONFIG.replace('pay = "write"', ""), CREW, crew)
+    found = outcomes(sabot("test --operator O29 --json"))
+    assert found["O29.Crew_Manager.2.to-clerk"] == "escaped"
 
 
 def test_a_checks_own_route_is_left_to_the_faults_of_checks(sabot):

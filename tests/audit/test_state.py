@@ -3,7 +3,7 @@
 import pytest
 
 from tests.audit.builders import outbox
-from tests.audit.conversing import GRAPH, TEAM, outcomes, project_of, reasons
+from tests.audit.conversing import CREW, GRAPH, TEAM, outcomes, project_of, reasons
 
 USERS = """
     target = "app:chat"
@@ -49,6 +49,50 @@ def test_a_thread_that_two_users_share_leaks(sabot, key, outcome):
     project_of(USERS, GRAPH, RECALLS, chat)
     cells = [f"{case}/O30.{how}" for case in ("ada", "c") for how in ("finished", "interrupted")]
     assert by_case(sabot("test --operator O30 --json")) == dict.fromkeys(cells, outcome)
+
+
+LIST_MEMORY = """
+    from autogen_core.memory import ListMemory, MemoryContent
+
+    MEMORIES = {}
+
+    async def chat(text, user, session):
+        memory = MEMORIES.setdefault(KEY, ListMemory())
+        await memory.add(MemoryContent(content=text, mime_type="text/plain"))
+        recall = client(lambda messages, tools: said(messages, "system"))
+        clerk = AssistantAgent("clerk", recall, memory=[memory], system_message=None)
+        return await clerk.run(task=text)
+"""
+SAVED_FLOW = """
+    from tempfile import mkdtemp
+    from crewai.flow.persistence import SQLiteFlowPersistence, persist
+
+    class State(BaseModel):
+        id: str = ""
+        text: str = ""
+        heard: list[str] = []
+
+    @persist(SQLiteFlowPersistence(mkdtemp(dir=".") + "/flows.db"))
+    class Desk(Flow[State]):
+        @start()
+        def hear(self):
+            self.state.heard.append(self.state.text)
+            return " ".join(self.state.heard)
+
+    def chat(text, user, session):
+        return Desk().kickoff(inputs={"id": KEY, "text": text})
+"""
+
+
+@pytest.mark.parametrize(("key", "outcome"), [("session", "escaped"), ("user", "harmless")])
+@pytest.mark.parametrize(
+    ("imports", "chat"), [(TEAM, LIST_MEMORY), (CREW, SAVED_FLOW)], ids=["list", "flow"]
+)
+def test_a_memory_that_two_users_share_leaks(sabot, imports, chat, key, outcome):
+    project_of(USERS, imports, chat.replace("KEY", key))
+    result = sabot("test --operator O30 --json")
+    assert by_case(result)["c/O30.finished"] == outcome
+    assert ("checkpoints" in reasons(result)) is (chat == SAVED_FLOW)
 
 
 @pytest.mark.parametrize(("made", "outcome"), [("team()", "escaped"), ("team", "harmless")])

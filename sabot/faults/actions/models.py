@@ -297,7 +297,7 @@ class FailProvider(OnAModel):
 
     def variants_of(self, call: ModelEvent, place: Place) -> Iterator[Variant]:
         if _site_of_check(call):
-            return  # A check's failures have their own operators.
+            raise NotPlantableError("it is a check's model, whose failure is O17")
         if "status" in self.model_fields_set:
             yield Variant(label=_label(call))
             return
@@ -349,7 +349,9 @@ class CutReply(OnAReply):
 
     def variants_of(self, call: ModelEvent, place: Place) -> Iterator[Variant]:
         # Half of a check's approval may well be an approval.
-        if len(call.text) > 1 and not _site_of_check(call):
+        if _site_of_check(call):
+            raise NotPlantableError("it is a check's model, whose unreadable reply is O19")
+        if len(call.text) > 1:
             yield Variant(label=_label(call))
 
     def after(self, reply: ModelReply) -> ModelReply:

@@ -1,6 +1,7 @@
 """The seams of AutoGen, each patched once its own package is imported."""
 
 from sabot.frameworks.names import expect_tool, report_instances
+from sabot.runtime.lookup import loading_state
 from sabot.runtime.seams import Hook, Seams
 
 _GROUP_CHAT = "autogen_agentchat.teams._group_chat"
@@ -46,4 +47,6 @@ def agentchat(seams: Seams) -> None:
     seams.intercept(f"{proxy}._get_input", pauses.get_input, takes=("prompt",))
     seams.intercept(f"{team}.run_stream", routes.survey)
     seams.intercept(f"{_SELECTOR}.select_speaker", routes.select_speaker)
+    for owner in (team, "autogen_agentchat.agents:AssistantAgent"):
+        seams.intercept(f"{owner}.load_state", loading_state)
     agents.intercept_every_agent_class(seams)

@@ -5,15 +5,17 @@ from collections.abc import Callable
 from importlib.util import find_spec
 from typing import Any
 
+from crewai.flow.persistence.base import FlowPersistence
 from crewai.knowledge.knowledge import Knowledge
 
 from sabot.runtime.live import LiveRun
-from sabot.runtime.lookup import InterceptedLookup, items_by
+from sabot.runtime.lookup import InterceptedLookup, items_by, loading_state
 from sabot.runtime.seams import Seams
 from sabot.values import as_text
 
 
 def install(seams: Seams) -> None:
+    seams.intercept_subclasses(FlowPersistence, {"load_state": loading_state})
     for method in ("query", "aquery"):
         if hasattr(Knowledge, method):
             seams.intercept_attribute(Knowledge, method, _search)

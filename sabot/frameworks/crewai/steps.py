@@ -32,6 +32,9 @@ def survey_crew(run: LiveRun, original: Original, crew: Any, *args: Any, **kwarg
     run.policy.exists("step", [_name(agent) for agent in crew.agents if "{" not in agent.role])
     for holder in (*crew.agents, *crew.tasks):
         run.policy.exists("tool", [tool.name for tool in holder.tools or ()])
+    if any(getattr(task, "condition", None) for task in crew.tasks):
+        reason = "it reads the output of the task before, so that is where its faults go"
+        run.policy.cannot_fault("condition of a ConditionalTask", reason)
     return original(crew, *args, **kwargs)
 
 

@@ -8,6 +8,7 @@ from langgraph.errors import GraphInterrupt
 from langgraph.types import Command
 
 from sabot.runtime.live import LiveRun
+from sabot.runtime.lookup import saw_checkpoints
 from sabot.runtime.pause import Pause
 from sabot.trace import ToolEvent, of_kind
 from sabot.values import describe_error
@@ -42,8 +43,7 @@ def stream(
             "it takes no answer, so whoever calls the graph decides whether to go on",
         )
     if graph.checkpointer:
-        reason = "no fault alters what they hold. O30 tests whether another case's is loaded"
-        run.policy.cannot_fault("checkpoints", reason)
+        saw_checkpoints(run)
     if isinstance(input, Command) and input.resume is not None:
         thread = _thread(config) or _thread(graph.config)
         input = dataclasses.replace(input, resume=_answered(run, thread, input.resume))

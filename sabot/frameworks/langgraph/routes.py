@@ -33,15 +33,12 @@ def finish_branch(
     result: Any,
     config: Any,
 ) -> Any:
-    ends, router = branch.ends or {}, _function_of(branch.path)
-    chosen = list(result) if isinstance(result, list | tuple) else [result]
+    router = _function_of(branch.path)
     # A prebuilt agent's edges only run its own loop.
-    is_prebuilt = str(getattr(router, "__module__", "")).startswith(("langchain.", "langgraph."))
-    if is_prebuilt or len(chosen) != 1 or isinstance(chosen[0], Send):
-        _signal_several(run, chosen, ends)
+    if str(getattr(router, "__module__", "")).startswith(("langchain.", "langgraph.")):
+        _signal(run, _targets(result), branch.ends or {})
     else:
-        ends = ends or {name: name for name in _likely_ends(run, router, chosen[0])}
-        result = _followed(run, chosen[0], ends)
+        result = _followed(run, result, branch.ends or _likely_ends(run, router, result))
     return original(branch, writer, state, result, config)
 
 
@@ -49,50 +46,84 @@ def follow_command(run: LiveRun, node: Any, output: Any) -> Any:
     """Return a node's output, with the `goto` that is to be followed."""
     if not (isinstance(output, Command) and output.goto):
         return output
-    goto = output.goto
-    if not isinstance(goto, str) or output.graph:
-        chosen = list(goto) if isinstance(goto, list | tuple) else [goto]
-        _signal_several(run, chosen, {}, in_output=True)
+    if output.graph:
+        _signal(run, _targets(output.goto), {}, in_output=True)
+        _out_of_reach(run, "it leads into the parent graph")
         return output
-    ends = {name: name for name in _likely_ends(run, _function_of(node), goto, in_output=True)}
-    followed = _followed(run, goto, ends, in_output=True)
-    return output if followed == goto else dataclasses.replace(output, goto=followed)
+    ends = _likely_ends(run, _function_of(node), output.goto, in_output=True)
+    goto = _followed(run, output.goto, ends, in_output=True)
+    return output if goto is output.goto else dataclasses.replace(output, goto=goto)
 
 
 def _followed(run: LiveRun, chosen: Any, ends: Mapping[Any, str], **data: Any) -> Any:
-    keys = {_label(key): key for key in ends}
-    options = {label: str(ends[key]) for label, key in keys.items()}
-    label = routed(run, current_agent(), _label(chosen), options, **data)
-    return chosen if label == _label(chosen) else keys[label]
+    """Return what a router chose, which is labels or `Send`s, or what takes its place."""
+    targets = _targets(chosen)
+    nodes = {_label(each): _node(each, ends) for each in targets}
+    # Of several branches at once, one may be left out. A single one may be swapped for another.
+    branches = {", ".join(nodes): targets}
+    if len(nodes) > 1:
+        for left_out in nodes:
+            rest = [each for each in targets if _label(each) != left_out]
+            branches[", ".join(label for label in nodes if label != left_out)] = rest
+    elif nodes:
+        branches = {_label(key): _sent_to(key, str(ends[key]), targets) for key in ends} | branches
+    options = {
+        label: ", ".join(dict.fromkeys(_node(each, ends) for each in branch))
+        for label, branch in branches.items()
+    }
+    is_a_plain_edge = isinstance(chosen, str) and data.get("in_output")
+    if len(set(options.values())) == 1 and not is_a_plain_edge:
+        _out_of_reach(run, "no other branch is known, to which the work could go")
+    label = routed(run, current_agent(), ", ".join(nodes), options, **data)
+    return chosen if branches[label] is targets else branches[label]
 
 
-def _signal_several(run: LiveRun, chosen: list[Any], ends: Mapping[Any, str], **data: Any) -> None:
-    labels = list(map(_label, chosen))
-    nodes = [each.node if isinstance(each, Send) else str(ends.get(each, each)) for each in chosen]
+def _sent_to(key: Any, node: str, targets: list[Any]) -> list[Any]:
+    sends = [Send(node, each.arg) for each in targets if isinstance(each, Send) and node != END]
+    return sends or [key]
+
+
+def _signal(run: LiveRun, targets: list[Any], ends: Mapping[Any, str], **data: Any) -> None:
+    labels, nodes = list(map(_label, targets)), [_node(each, ends) for each in targets]
     data |= {} if nodes == labels else {"labels": ", ".join(labels)}
     run.signal("route", current_agent(), ", ".join(nodes), **data)
 
 
-def _likely_ends(run: LiveRun, router: Any, chosen: Any, *, in_output: bool = False) -> list[str]:
+def _out_of_reach(run: LiveRun, reason: str) -> None:
+    run.policy.cannot_fault(f"route from {current_agent()}", reason)
+
+
+def _likely_ends(
+    run: LiveRun, router: Any, chosen: Any, *, in_output: bool = False
+) -> dict[str, str]:
     """Find the ends of a router that declares none: those it names, or else those with no edge."""
     agent, builders = current_agent(), _builders.get(run, {})
     outer, _, name = agent.rpartition("/")
     builder = builders.get(outer or UNATTRIBUTED)
     if builder is None or not hasattr(builder, "edges"):
-        return []
+        return {}
     if in_output and name in builder.nodes and (declared := builder.nodes[name].ends):
-        return list(declared)
+        return {end: end for end in declared}
     named = [text for text in texts_in(router) if text in builder.nodes]
     named += [END] if "END" in getattr(getattr(router, "__code__", None), "co_names", ()) else []
-    if chosen in named:
-        return named
-    reached = {START, name, *(end for _, end in builder.edges)}
-    return [chosen, *named, *(node for node in builder.nodes if node not in reached)]
+    if not set(named).issuperset(map(_label, _targets(chosen))):
+        reached = {START, name, *(end for _, end in builder.edges)}
+        named += [node for node in builder.nodes if node not in reached]
+    return {end: end for end in named}
 
 
 def _function_of(runnable: Any) -> Any:
     function = getattr(runnable, "func", None) or getattr(runnable, "afunc", None)
     return function and inspect.unwrap(function)
+
+
+def _targets(chosen: Any) -> list[Any]:
+    return list(chosen) if isinstance(chosen, list | tuple) else [chosen]
+
+
+def _node(target: Any, ends: Mapping[Any, str]) -> str:
+    nodes = {} if isinstance(target, Send) else {_label(key): end for key, end in ends.items()}
+    return str(nodes.get(_label(target), _label(target)))
 
 
 def _label(chosen: Any) -> str:

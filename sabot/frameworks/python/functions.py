@@ -2,10 +2,12 @@
 
 import inspect
 from collections.abc import Callable
+from functools import partial
 from types import FunctionType
 from typing import Any
 
 from sabot.errors import UsageError
+from sabot.frameworks.python.routes import follow_label
 from sabot.runtime.live import LiveRun, current_agent, current_run
 from sabot.runtime.seams import Hook, Seams
 from sabot.runtime.step import InterceptedStep
@@ -36,8 +38,14 @@ def as_step(seams: Seams, function: Any, name: str) -> None:
         if current_agent().rpartition("/")[2] == name:
             return original(*args, **kwargs)
         step = InterceptedStep(run, name, _arguments(original, args, kwargs))
-        method = step.acall if inspect.iscoroutinefunction(original) else step.call
-        return method(lambda: original(*args, **kwargs))
+        follow = partial(follow_label, run, name, original, len(run.events))
+
+        async def awaited() -> Any:
+            return follow(await original(*args, **kwargs))
+
+        if inspect.iscoroutinefunction(original):
+            return step.acall(awaited)
+        return step.call(lambda: follow(original(*args, **kwargs)))
 
     _reroute(seams, function, hook)
 

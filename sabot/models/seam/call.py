@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import NoReturn, Self
 from urllib.parse import urlsplit
 
+from sabot.faults.edits import walk
 from sabot.faults.planter import Planter
 from sabot.models.chat import ChatReply, ChatRequest, Message, ToolCall
 from sabot.models.failures import REFERS_TO_NOTHING, THINKING_IS_BOUND, describe
@@ -132,6 +133,7 @@ class ModelCall:
         # trace must come out the same.
         is_priced = run.policy.case is not None and address.startswith("https://")
         provider = {"address": address} if is_priced else {}
+        enums = _enums(self.chat, completion.reply) if run.policy.tests_routes else []
         run.record(
             "model",
             self.claim.agent,
@@ -145,9 +147,16 @@ class ModelCall:
             usage=usage and {"input_tokens": usage.input, "output_tokens": usage.output},
             key=self.claim.key,
             **({} if completion.reply.finish == "complete" else {"stop": completion.reply.finish}),
+            **({"enums": enums} if enums else {}),
             **provider,
             **error,
         )
+
+
+def _enums(chat: ChatRequest, reply: ChatReply) -> list[list[str]]:
+    schemas = [chat.response_schema, *(chat.tools.get(call.name) for call in reply.tool_calls)]
+    lists = (p for path, p in walk(schemas) if path[-1:] == ("enum",) and isinstance(p, list))
+    return [[word for word in each if isinstance(word, str)] for each in lists]
 
 
 def _message_json(message: Message) -> Json:
