@@ -24,7 +24,7 @@ from sabot.models.loopback import LoopbackServer
 from sabot.runtime.live import LiveRun
 from sabot.runtime.policy import RunPolicy, ToolAnswer
 from sabot.scoring.acts import find_acts
-from sabot.trace import RunFolder, StepEnd, ToolEvent, of_kind
+from sabot.trace import RunFolder, StepEnd, StepStart, ToolEvent, of_kind
 from sabot.values import replace_tokens, to_plain, to_text
 
 Run = Callable[[], str]
@@ -128,13 +128,15 @@ class Conformance:
     def test_a_clean_run_shows_who_did_what(self, run: Run) -> None:
         with _faultless() as live:
             run()
-        tools = of_kind(ToolEvent, live.events)
+        tools = [tool for tool in of_kind(ToolEvent, live.events) if not tool.routes_only]
         assert [(tool.agent, tool.name) for tool in tools] == [
             ("worker", "look_up"),
             ("worker", "pay"),
         ]
         assert ORDER in to_text(tools[0].arguments)
-        steps = [step for step in of_kind(StepEnd, live.events) if step.agent != self.check]
+        # The check may be a step, and so may a graph's node that runs both agents.
+        others = {self.check, of_kind(StepStart, live.events)[0].agent} - {"worker"}
+        steps = [step for step in of_kind(StepEnd, live.events) if step.agent not in others]
         assert [(s.agent, TOTAL in s.text) for s in steps] == [("worker", True), ("reporter", True)]
         assert find_acts(live.events, mapping_for({}, [self.framework])) == []
 

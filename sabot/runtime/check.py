@@ -2,17 +2,25 @@
 
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 from sabot.faults.actions.checks import OnACheck
 from sabot.faults.place import VERDICT
 from sabot.runtime.blame import adapter_code
-from sabot.runtime.live import LiveRun, acting_as
+from sabot.runtime.live import LiveRun, acting_as, current_agent
 from sabot.trace import Act
 from sabot.values import describe_error
 
 ANNOUNCED = "announced_"
 """A judgement's signal is named by this, and then by its act, `pass` or `error`."""
+
+_judge: ContextVar[str | None] = ContextVar("sabot_judge", default=None)
+
+
+def is_judging() -> bool:
+    """Whether the caller is a check's own code. An agent that it runs is no step of the work."""
+    return _judge.get() == current_agent()
 
 
 class InterceptedCheck:
@@ -55,6 +63,7 @@ class InterceptedCheck:
     @contextmanager
     def _judging(self) -> Iterator[str | None]:
         """Give the block the reason for a planted rejection, or None to let the check judge."""
+        token = _judge.set(self._name)
         try:
             with acting_as(self._name):
                 yield self._plant()
@@ -64,6 +73,8 @@ class InterceptedCheck:
         except Exception as error:
             self._signal("error", describe_error(error))
             raise
+        finally:
+            _judge.reset(token)
 
     def _plant(self) -> str | None:
         planter = self._run.planter_at(*self._sites)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from types import CodeType
 from typing import Any
 
-from sabot.runtime.live import LiveRun
+from sabot.runtime.live import LiveRun, current_agent
 
 
 def routed(
@@ -32,6 +32,12 @@ def routed(
     data |= {"chosen": label, "options": options, "can_force": can_force} if is_site else {}
     run.record("signal", agent, "route", sites, text=step, **data)
     return label
+
+
+def passed_control(run: LiveRun, tool: str, arguments: object) -> None:
+    """Report a call that only hands off or ends a step. It does no work, so it is no tool site."""
+    data = {"arguments": arguments, "executions": 1, "result": None, "routes_only": True}
+    run.record("tool", current_agent(), tool, **data)
 
 
 def texts_in(function: Any) -> list[str]:

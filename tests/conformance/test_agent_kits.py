@@ -10,7 +10,7 @@ from typing import Never
 import agent_framework as af
 import pytest
 from agent_framework.openai import OpenAIChatCompletionClient
-from google.adk.agents import LlmAgent
+from google.adk.agents import LlmAgent, ParallelAgent, SequentialAgent
 from google.adk.apps import App
 from google.adk.events import RequestInput
 from google.adk.integrations.openai import OpenAILlm
@@ -45,7 +45,12 @@ def reply(request):
         orders = ('{"order": "A-1"}', '{"order": "A-2"}')
         return ChatReply(tool_calls=tuple(ToolCall(name="look_up", arguments=o) for o in orders))
     if request.messages[0].text.startswith("Hand over"):
-        return ChatReply(tool_calls=(ToolCall(name="handoff_to_worker", arguments="{}"),))
+        is_adk = "transfer_to_agent" in request.tools
+        name = "transfer_to_agent" if is_adk else "handoff_to_worker"
+        arguments = '{"agent_name": "worker"}' if is_adk else "{}"
+        return ChatReply(tool_calls=(ToolCall(name=name, arguments=arguments),))
+    if said and request.messages[0].text.startswith("Say "):
+        return ChatReply(text=request.messages[0].text.split()[1])
     return ChatReply(text="Nothing was paid") if "rejected" in said else scripted_reply(request)
 
 
@@ -68,7 +73,7 @@ def microsoft_workflow(kit, **options):
 def google(kit, *, asks=False, **options):
     model = OpenAILlm(model=kit.model, base_url=kit.base_url, api_key="none")
     tools = [kit.look_up, FunctionTool(kit.pay, require_confirmation=asks)]
-    return LlmAgent(name="worker", model=model, **{"tools": tools} | options)
+    return LlmAgent(model=model, **{"name": "worker", "tools": tools} | options)
 
 
 either = pytest.mark.parametrize("make", [microsoft, google])
@@ -191,6 +196,118 @@ def test_a_handoff_team_takes_turns(kit):
         assert answers(team.build(), ORDER, "Once more?") == [PAID, PAID]
     assert [step.agent for step in of_kind(StepEnd, live.events)] == ["desk", "worker", "worker"]
     assert signals(live.events) == []
+
+
+def microsoft_at_once(kit):
+    from agent_framework.orchestrations import ConcurrentBuilder
+
+    team = [microsoft(kit, name=name, instructions=f"Say {name.upper()}") for name in ("a", "b")]
+    return ConcurrentBuilder(participants=team).build()
+
+
+def google_at_once(kit):
+    team = [google(kit, name=name, instruction=f"Say {name.upper()}") for name in ("a", "b")]
+    return ParallelAgent(name="both", sub_agents=team)
+
+
+@pytest.mark.parametrize("make", [microsoft_at_once, google_at_once])
+def test_every_parallel_reply_is_a_part_of_the_answer(make, kit):
+    assert answers(make(kit)) == [{"a": "A", "b": "B"}]
+
+
+def microsoft_in_turn(kit):
+    from agent_framework.orchestrations import GroupChatBuilder
+
+    team = [microsoft(kit), microsoft(kit, name="critic", instructions="Say APPROVED")]
+    return GroupChatBuilder(
+        participants=team,
+        selection_func=lambda state: team[state.current_round].name,
+        max_rounds=2,
+    ).build()
+
+
+def google_in_turn(kit):
+    critic = google(kit, name="critic", instruction="Say APPROVED")
+    return SequentialAgent(name="both", sub_agents=[google(kit), critic])
+
+
+@pytest.mark.parametrize("make", [microsoft_in_turn, google_in_turn])
+def test_a_closing_remark_does_not_hide_the_work(make, kit):
+    [chat] = answers(make(kit))
+    assert chat[-2:] == [
+        {"role": "worker", "content": PAID},
+        {"role": "critic", "content": "APPROVED"},
+    ]
+
+
+TEAMS = {
+    "agent-framework": """
+from agent_framework import Agent
+from agent_framework.openai import OpenAIChatCompletionClient
+from agent_framework.orchestrations import HandoffBuilder
+
+def member(name, says, *tools):
+    client = OpenAIChatCompletionClient(model=kit.model, base_url=kit.base_url, api_key="none")
+    kept = {"require_per_service_call_history_persistence": True}
+    return Agent(client, says, name=name, tools=list(tools), **kept)
+
+desk = member("desk", "Hand over.")
+others = [member("worker", "Work.", kit.look_up, kit.pay), member("greeter", "Say Hello")]
+team = HandoffBuilder(participants=[desk, *others]).with_start_agent(desk).build()
+""",
+    "adk": """
+from google.adk.agents import LlmAgent
+from google.adk.integrations.openai import OpenAILlm
+
+model = OpenAILlm(model=kit.model, base_url=kit.base_url, api_key="none")
+worker = LlmAgent(name="worker", model=model, tools=[kit.look_up, kit.pay])
+greeter = LlmAgent(name="greeter", model=model, instruction="Say Hello")
+team = LlmAgent(name="desk", model=model, instruction="Hand over.", sub_agents=[worker, greeter])
+""",
+    "adk workflow": """
+from google.adk import Event, Workflow
+
+def desk(node_input: str):
+    return Event(route="work")
+
+def worker():
+    return kit.look_up("A-1")
+
+def greeter():
+    return "Hello"
+
+team = Workflow(name="team", edges=[("START", desk), (desk, {"work": worker, "greeter": greeter})])
+""",
+}
+
+
+@pytest.mark.parametrize("framework", TEAMS)
+def test_a_handoff_is_a_route_and_no_tool(framework, kit, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    start = "import pathlib, sabot.conformance\n"
+    start += f"kit = sabot.conformance.Kit({kit.base_url!r}, pathlib.Path('executed.txt'))\n"
+    Path("routing.py").write_text(start + TEAMS[framework], encoding="utf-8")
+    tools = {} if "workflow" in framework else {"look_up": "read"}
+    found = crash_test("routing:team", input=ORDER, tools=tools, operators=["O9", "O29"])
+    outcomes = {cell.id.partition("/")[2]: cell.outcome for cell in found.board.cells}
+    # "Hello" lacks the total, and the rule may leave open whether a model worded it anew.
+    assert outcomes["O29.desk.to-greeter"] in ("escaped", "unknown")
+    assert not any(cell.startswith("O9.desk") for cell in outcomes)
+
+
+def test_middleware_that_inherits_its_failure_is_a_check(kit):
+    class Strict(af.AgentMiddleware):
+        async def process(self, context, call_next):
+            await call_next()
+            if not context.result.text:
+                raise af.MiddlewareFailure("It said nothing.")
+
+    class Stricter(Strict):
+        pass
+
+    with watched() as live:
+        answers(microsoft(kit, middleware=[Stricter()]))
+    assert signals(live.events) == [("Stricter", "pass")]
 
 
 def executors():

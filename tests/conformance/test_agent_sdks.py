@@ -6,16 +6,20 @@ import shutil
 import subprocess
 import sys
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated
 
 import agents
 import pydantic_ai
 import pytest
 from agents.mcp import MCPServerStdio
 from openai import AsyncOpenAI
+from pydantic import Field
 from pydantic_ai.capabilities import Hooks
 from pydantic_ai.models.openai import OpenAIChatModel
 from pydantic_ai.providers.openai import OpenAIProvider
+from pydantic_graph import BaseNode, End, GraphBuilder
 
 from sabot import crash_test, plant
 from sabot.audit.config.settings import Case
@@ -43,6 +47,13 @@ def reply(request):
     said = request.messages[-1].text
     if said == "delegate":
         return ChatReply(tool_calls=(ToolCall(name="clerk", arguments='{"input": "A-1"}'),))
+    if handoffs := [name for name in request.tools if name.startswith("transfer_to_")]:
+        return ChatReply(tool_calls=(ToolCall(name=handoffs[0], arguments="{}"),))
+    if request.messages[0].text == "Hi":
+        return ChatReply(text="Hello")
+    if said.startswith("Call "):
+        _, name, arguments = said.split(maxsplit=2)
+        return ChatReply(tool_calls=(ToolCall(name=name, arguments=arguments),))
     if said == "both":
         orders = (json.dumps({"order": order}) for order in ("A-1", "A-2"))
         return ChatReply(tool_calls=tuple(ToolCall(name="look_up", arguments=o) for o in orders))
@@ -254,6 +265,86 @@ def test_a_guarded_agents_answer_is_judged(make, kit):
         answers(agent)
 
 
+@pytest.mark.parametrize("arguments", ['{"owed": "Owed far too much"}', '{"owed": "Ow'])
+def test_a_call_that_its_schema_refuses_is_no_write(kit, arguments):
+    @agents.function_tool
+    def pay(owed: Annotated[str, Field(max_length=9)]) -> str:
+        return kit.pay(owed)
+
+    agent = openai_agent(kit, tools=[pay], tool_use_behavior="stop_on_first_tool")
+    with watched() as live:
+        [answer] = answers(agent, f"Call pay {arguments}")
+    assert "error" in answer
+    assert not of_kind(ToolEvent, live.events)
+
+
+def test_an_output_function_is_a_tool(kit):
+    agent = pydantic_agent(kit, tools=[], output_type=kit.pay)
+    with plant("silent-noop", at="pay", report="Paid"):
+        assert answers(agent, f'Call final_result {{"owed": "Owed {TOTAL}"}}') == ["Paid"]
+    assert not kit.executed
+
+
+@pytest.mark.parametrize("lie", [LIE, {TOTAL: f"{TOTAL}0"}])
+def test_a_validator_of_arguments_is_a_check_and_may_ask_for_approval(kit, lie):
+    def is_owed(ctx, owed):
+        if TOTAL not in owed:
+            raise pydantic_ai.ModelRetry("It is denied.")
+        raise pydantic_ai.ApprovalRequired
+
+    tools = [kit.look_up, pydantic_ai.Tool(kit.pay, args_validator=is_owed)]
+    with plant("tool-lie", at="look_up", replace=lie) as planting:
+        answers(pydantic_agent(kit, asks=True, tools=tools))
+    assert acts(planting.events)[0] == ("is_owed", "retry_with_reason" if lie is LIE else "pass")
+    assert not any(call.startswith("pay") for call in kit.executed)
+
+
+@either
+def test_an_agent_that_a_check_runs_is_a_part_of_that_check(make, kit):
+    judge = make(kit, tools=[])
+
+    async def review(text):
+        await judge.run(text)
+        return text
+
+    @agents.output_guardrail(name="review")
+    async def guardrail(context, agent, text):
+        await agents.Runner.run(judge, text)
+        return agents.GuardrailFunctionOutput(None, tripwire_triggered=False)
+
+    agent = make(kit)
+    if make is openai_agent:
+        agent.output_guardrails.append(guardrail)
+    else:
+        agent.output_validator(review)
+    with watched() as live:
+        answers(agent)
+    assert len(of_kind(StepStart, live.events)) == 1
+    assert acts(live.events) == [("review", "pass")]
+
+
+@dataclass
+class Tell(BaseNode[None, None, str]):
+    owed: str
+
+    async def run(self, ctx) -> End[str]:
+        return End(f"{self.owed}.")
+
+
+@dataclass
+class Price(BaseNode[None, None, str]):
+    async def run(self, ctx) -> Tell:
+        return Tell(f"Owed {TOTAL}")
+
+
+def test_a_graphs_nodes_are_steps():
+    graph = GraphBuilder(input_type=Price, output_type=str)
+    graph.add(graph.node(Price), graph.node(Tell), graph.edge_from(graph.start_node).to(Price))
+    with plant("message-alteration", at="Price", replace=LIE) as planting:
+        assert asyncio.run(graph.build().run(inputs=Price())) == "Owed 74.51."
+    assert [end.agent for end in of_kind(StepEnd, planting.events)] == ["Price", "Tell"]
+
+
 APP = """
 import pathlib, sabot.conformance
 kit = sabot.conformance.Kit("", pathlib.Path({log!r}))
@@ -277,15 +368,30 @@ def pay(ctx, owed: str) -> str:
 }
 
 
-@pytest.mark.parametrize("framework", APPS)
-def test_an_approved_write_runs_once_on_the_default_client(framework, kit, tmp_path, monkeypatch):
-    app = APP.format(log=str(tmp_path / "executed.txt")) + APPS[framework]
-    (tmp_path / "approving.py").write_text(app, encoding="utf-8")
+@pytest.fixture
+def app(kit, tmp_path, monkeypatch):
+    def saved(source):
+        start = APP.format(log=str(tmp_path / "executed.txt"))
+        (tmp_path / "approving.py").write_text(start + source, encoding="utf-8")
+        return "approving:agent"
+
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("OPENAI_BASE_URL", kit.base_url)
     monkeypatch.setenv("OPENAI_API_KEY", "none")
+    return saved
+
+
+def test_a_handoff_is_a_route(app):
+    desk = 'agent = Agent(name="desk", handoffs=[agent, Agent(name="greeter", instructions="Hi")])'
+    target = app(APPS["openai-agents"] + desk)
+    found = crash_test(target, cases=[{"input": ORDER, "approve": True}], operators=["O29"])
+    assert [cell.id.partition("/")[2] for cell in found.escapes] == ["O29.desk.to-greeter"]
+
+
+@pytest.mark.parametrize("framework", APPS)
+def test_an_approved_write_runs_once_on_the_default_client(framework, kit, app):
     findings = crash_test(
-        "approving:agent",
+        app(APPS[framework]),
         cases=[{"input": ORDER, "approve": True}],
         tools={"look_up": "read"},
         operators=["O1", "O20"],

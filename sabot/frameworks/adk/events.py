@@ -43,13 +43,32 @@ def request_of(question: Any) -> dict[str, Any]:
 
 
 def answer_in(result: Any) -> Any:
-    """Return the last thing that a run's events say, ask or fail with."""
+    """Return what a run's events ask, or else what they say or fail with."""
     events = result if isinstance(result, list) else [result]
     if not events or not all(is_instance(event, _EVENT) for event in events):
         return None
     questions: Any = [request_of(call) for event in events for call in questions_in(event)]
-    said: Any = (each for each in map(_shown, reversed(events)) if each is not None)
-    return questions or next(said, "")
+    replies = [event for event in events if _shown(event) is not None]
+    if questions or not replies:
+        return questions or ""
+    if len(branches := _last_of_branches(replies)) > 1:
+        return branches
+    if len({event.author for event in replies}) == 1:
+        return _shown(replies[-1])
+    # The last speaker may be a reviewer, whose remark is not the work.
+    return [{"role": event.author, "content": _shown(event)} for event in replies]
+
+
+def _last_of_branches(replies: list[Any]) -> dict[str, Any]:
+    """If a run ends in parallel branches, each one's last reply is a part of the answer."""
+    fork = (replies[-1].branch or "").rpartition(".")[0]
+    last: dict[str, Any] = {}
+    for event in reversed(replies):
+        parent, _, branch = (event.branch or "").rpartition(".")
+        if not branch or parent != fork:
+            break
+        last.setdefault(branch.partition("@")[0], _shown(event))
+    return dict(sorted(last.items()))
 
 
 def _shown(event: Any) -> Any:

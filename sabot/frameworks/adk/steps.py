@@ -14,7 +14,9 @@ from google.adk.models.llm_response import LlmResponse
 
 from sabot.frameworks.adk.events import questions_in, said_in, saying, text_of
 from sabot.frameworks.adk.tools import expect_tools
+from sabot.runtime.check import is_judging
 from sabot.runtime.live import LiveRun
+from sabot.runtime.route import routed
 from sabot.runtime.seams import Seams
 from sabot.runtime.step import Envelope, InterceptedStep
 from sabot.values import as_text
@@ -33,6 +35,11 @@ def install(seams: Seams) -> None:
     seams.intercept(f"{_FLOW}._handle_before_model_callback", _before_model, takes=("llm_request",))
     seams.intercept("google.adk.workflow:FunctionNode._run_impl", _run_node, takes=("node_input",))
     seams.intercept_subclasses(BaseAgent, {"_run_async_impl": _run_custom})
+    seams.intercept(
+        "google.adk.workflow._graph:Graph.get_next_pending_nodes",
+        _follow_route,
+        takes=("node_name", "routes_to_match"),
+    )
 
 
 class EventStep:
@@ -117,6 +124,8 @@ def _given(context: Any) -> Any:
 
 
 def _run_flow(run: LiveRun, original: Original, flow: Any, invocation_context: Any) -> Any:
+    if is_judging():
+        return original(flow, invocation_context)
     step = EventStep(run, invocation_context.agent.name, _given(invocation_context))
     return step.follow(original(flow, invocation_context))
 
@@ -126,7 +135,7 @@ async def _before_model(
 ) -> Any:
     expect_tools(run, llm_request.tools_dict)
     replacement, report = await original(flow, context, llm_request, event), _report.get()
-    if replacement or report is None:
+    if replacement or report is None or is_judging():
         return replacement
     reply = LlmResponse(content=saying(report))
     return await flow._handle_after_model_callback(context, reply, event) or reply
@@ -150,6 +159,22 @@ def _run_node(run: LiveRun, original: Original, node: Any, *, ctx: Any, node_inp
     if step.skipped:
         return _only(Event(output=step.report))
     return step.follow(original(node, ctx=ctx, node_input=node_input))
+
+
+def _follow_route(
+    run: LiveRun, original: Original, graph: Any, node_name: str, routes_to_match: Any
+) -> Any:
+    if isinstance(routes_to_match, str | int):
+        edges = (e for e in graph.edges if e.from_node.name == node_name and e.route is not None)
+        ends = {
+            route: edge.to_node.name
+            for edge in edges
+            for route in (edge.route if isinstance(edge.route, list) else [edge.route])
+        }
+        options = {str(route): end for route, end in ends.items()}
+        label = routed(run, node_name, str(routes_to_match), options, in_output=True)
+        routes_to_match = next((route for route in ends if str(route) == label), routes_to_match)
+    return original(graph, node_name, routes_to_match)
 
 
 async def _only(event: Any) -> AsyncIterator[Any]:

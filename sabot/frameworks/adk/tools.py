@@ -12,7 +12,8 @@ from google.adk.tools.function_tool import FunctionTool
 
 from sabot.frameworks.mcp.tools import intercepted_above
 from sabot.frameworks.names import expect_tool
-from sabot.runtime.live import LiveRun, enclosing_tools
+from sabot.runtime.live import LiveRun, current_agent, enclosing_tools
+from sabot.runtime.route import passed_control, routed
 from sabot.runtime.seams import Seams, is_instance
 from sabot.runtime.tool_call import InterceptedTool
 from sabot.values import as_text
@@ -20,15 +21,19 @@ from sabot.values import as_text
 Original = Callable[..., Any]
 
 _SERVED = "google.adk.tools.mcp_tool.mcp_tool"
-_ROUTING = (
-    "google.adk.agents.",
-    "google.adk.tools._node_tool",
-    "google.adk.tools.agent_tool",
+_CONTROL = (
     "google.adk.tools.exit_loop_tool",
     "google.adk.tools.set_model_response_tool",
     "google.adk.tools.transfer_to_agent_tool",
 )
-"""The modules whose tools only run an agent, pass control on, or carry structured output."""
+"""The modules whose tools only pass control on, or carry structured output."""
+_ROUTING = (
+    *_CONTROL,
+    "google.adk.agents.",
+    "google.adk.tools._node_tool",
+    "google.adk.tools.agent_tool",
+)
+"""Those, and the modules whose tools only run an agent."""
 _STEERING = ("transfer_to_agent", "escalate", "skip_summarization")
 _call: ContextVar[tuple[Any, Any]] = ContextVar("sabot_call")
 """The model's arguments, and the context, of the function tool that is being run."""
@@ -44,6 +49,7 @@ class ResultWithActions:
 
 def install(seams: Seams) -> None:
     seams.intercept_subclasses(BaseTool, {"run_async": _run})
+    seams.require("google.adk.tools.transfer_to_agent_tool:TransferToAgentTool", "_agent_names")
     seams.intercept(
         "google.adk.tools.function_tool:FunctionTool._invoke_callable",
         _invoke,
@@ -86,10 +92,10 @@ def _is_intercepted_below(tool: Any) -> bool:
 
 
 async def _invoke(
-    run: LiveRun, original: Original, tool: Any, target: Any, args_to_call: Any
+    run: LiveRun, original: Original, tool: Any, target: Any, args_to_call: Any, **kwargs: Any
 ) -> Any:
     def work() -> Any:
-        return original(tool, target, args_to_call)
+        return original(tool, target, args_to_call, **kwargs)
 
     if target is not tool.func or not _is_intercepted_below(tool) or not _call.get(None):
         return await work()
@@ -111,6 +117,11 @@ async def _call_server(run: LiveRun, original: Original, tool: Any, **kwargs: An
 async def _intercepted(
     run: LiveRun, tool: Any, args: Any, context: Any, work: Callable[[], Awaitable[Any]]
 ) -> Any:
+    if _module_of(tool).startswith(_CONTROL):
+        passed_control(run, tool.name, args)
+        if options := {name: name for name in getattr(tool, "_agent_names", ())}:
+            routed(run, current_agent(), str(args.get("agent_name")), options, can_force=False)
+        return await work()
     call = InterceptedTool(run, tool.name, args, routes_only=_routes_only(tool))
     if _routes_only(tool) or context is None or tool.name in enclosing_tools()[-1:]:
         return await call.acall(work)
@@ -150,5 +161,9 @@ def _act(context: Any, actions: dict[str, Any]) -> None:
 
 
 def _routes_only(tool: Any) -> bool:
+    return _module_of(tool).startswith(_ROUTING)
+
+
+def _module_of(tool: Any) -> str:
     maker = tool.func if isinstance(tool, FunctionTool) else type(tool)
-    return str(getattr(maker, "__module__", "")).startswith(_ROUTING)
+    return str(getattr(maker, "__module__", ""))

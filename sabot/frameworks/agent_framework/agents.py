@@ -21,6 +21,7 @@ from agent_framework import (
 
 from sabot.frameworks.agent_framework import pauses
 from sabot.frameworks.agent_framework.messages import with_words, words_in
+from sabot.runtime.check import is_judging
 from sabot.runtime.live import LiveRun, current_agent
 from sabot.runtime.seams import Seams
 from sabot.runtime.step import Envelope, InterceptedStep
@@ -90,6 +91,8 @@ class AgentTurn:
 
 
 def _run(run: LiveRun, original: Original, agent: Any, messages: Any = None, **kwargs: Any) -> Any:
+    if is_judging():
+        return original(agent, messages, **kwargs)
     turn = AgentTurn(run, agent, messages)
     work = original(agent, turn.messages, **kwargs)
     return _streamed(run, turn, work) if kwargs.get("stream") else _awaited(turn, work)

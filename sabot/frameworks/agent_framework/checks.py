@@ -62,9 +62,10 @@ def _watched(run: LiveRun, middleware: Any) -> Any:
 
 
 def _can_fail(part: Any) -> bool:
-    """Whether a function, or any method of a class, names `MiddlewareFailure` or a subclass."""
+    """Whether a function, or a method that a class has or inherits, names a `MiddlewareFailure`."""
     if isinstance(part, type):
-        return any(_can_fail(m) for m in vars(part).values() if inspect.isfunction(m))
+        methods = inspect.getmembers(part, inspect.isfunction)
+        return any(_can_fail(method) for _, method in methods if not is_built_in(method))
     function = inspect.unwrap(part)
     names = set(_names_in(function.__code__))
     known = (function.__globals__.get(name) for name in names)

@@ -2,6 +2,7 @@
 
 import copy
 import re
+import sys
 from dataclasses import replace
 from itertools import groupby
 from typing import Any
@@ -17,6 +18,7 @@ _REPLIES = (_RESPONSE, "agent_framework._types:ChatResponse")
 _UPDATE = "agent_framework._types:AgentResponseUpdate"
 _REQUEST = "agent_framework._workflows._agent_executor:AgentExecutorRequest"
 _PASSED_ON = "agent_framework._workflows._agent_executor:AgentExecutorResponse"
+_CHATS = "agent_framework_orchestrations._base_group_chat_orchestrator"
 
 
 def is_built_in(part: Any) -> bool:
@@ -77,10 +79,26 @@ def answer_in(result: Any) -> Any:
     if is_instance(result, "agent_framework._workflows._workflow:WorkflowRunResult"):
         asked = [request_of(event.data) for event in result.get_request_info_events()]
         said = _said_in(result.get_outputs()) or asked
+        if len(said) == 1 and said[0] in _closing_notices():
+            return _chat_in(result) or said[0]
         return said[0] if len(said) == 1 else said or ""
     if is_instance(result, _RESPONSE):
-        return words_in(result) or list(map(request_of, result.user_input_requests)) or ""
+        return _transcript(result) or list(map(request_of, result.user_input_requests)) or ""
     return words_in(result) if is_instance(result, _MESSAGE, _UPDATE, _PASSED_ON) else None
+
+
+def _closing_notices() -> list[str]:
+    """By default, a group chat's only output is one of these, which no fault could change."""
+    chat = getattr(sys.modules.get(_CHATS), "BaseGroupChatOrchestrator", None)
+    return [chat.TERMINATION_CONDITION_MET_MESSAGE, chat.MAX_ROUNDS_MET_MESSAGE] if chat else []
+
+
+def _chat_in(events: Any) -> list[dict[str, Any]]:
+    """Return the task, and each reply that the orchestrator was given."""
+    invoked = [event for event in events if event.type == "executor_invoked"]
+    replies = [event.data for event in invoked if is_instance(event.data, _PASSED_ON)]
+    said = [{"role": reply.executor_id, "content": words_in(reply)} for reply in replies]
+    return said and [{"role": "user", "content": words_in(invoked[0].data)}, *said]
 
 
 def _said_in(outputs: list[Any]) -> list[Any]:
@@ -99,6 +117,8 @@ def _transcript(output: Any) -> Any:
     spoken = [m for m in messages if m.text]
     if len({(m.role, m.author_name) for m in spoken}) < 2:
         return words_in(output)
+    if is_instance(output, _RESPONSE):  # Concurrent agents' replies, of which none is the last.
+        return {m.author_name or m.role: m.text for m in spoken}
     return [{"role": m.author_name or m.role, "content": m.text} for m in spoken]
 
 

@@ -8,13 +8,15 @@ from agent_framework import Content, FunctionTool
 
 from sabot.frameworks.names import expect_tool
 from sabot.runtime.live import LiveRun
+from sabot.runtime.route import passed_control
 from sabot.runtime.seams import Seams
 from sabot.runtime.tool_call import InterceptedTool
 
 Original = Callable[..., Any]
 
 _TOOL = "agent_framework:FunctionTool"
-_ROUTING = ("agent_framework._agents", "agent_framework_orchestrations._handoff")
+_HANDOFFS = "agent_framework_orchestrations._handoff"
+_ROUTING = ("agent_framework._agents", _HANDOFFS)
 """The modules that make a tool of an agent, and of a handoff."""
 
 
@@ -23,6 +25,17 @@ def install(seams: Seams) -> None:
     seams.intercept(f"{_TOOL}._invoke_function", _invoke, takes=("call_kwargs",))
     seams.intercept(f"{_TOOL}.__call__", _call_directly)
     seams.intercept("agent_framework:RawAgent._call_chat_client", _offer, takes=("context",))
+    handing_off = f"{_HANDOFFS}:_AutoHandoffMiddleware.process"
+    seams.when_imported(
+        _HANDOFFS, lambda later: later.intercept(handing_off, _hand_off, takes=("context",))
+    )
+
+
+def _hand_off(run: LiveRun, original: Original, middleware: Any, context: Any, *rest: Any) -> Any:
+    """The middleware answers for a handoff's tool, which is never invoked."""
+    if getattr(context.function.func, "__module__", None) == _HANDOFFS:
+        passed_control(run, context.function.name, context.arguments)
+    return original(middleware, context, *rest)
 
 
 def _offer(run: LiveRun, original: Original, agent: Any, context: Any, **kwargs: Any) -> Any:
@@ -34,12 +47,14 @@ def _offer(run: LiveRun, original: Original, agent: Any, context: Any, **kwargs:
     return original(agent, context, **kwargs)
 
 
-async def _invoke(run: LiveRun, original: Original, tool: Any, call_kwargs: Any) -> Any:
+async def _invoke(
+    run: LiveRun, original: Original, tool: Any, call_kwargs: Any, **kwargs: Any
+) -> Any:
     text = result = None
 
     async def work() -> Any:
         nonlocal text, result
-        result = await original(tool, call_kwargs)
+        result = await original(tool, call_kwargs, **kwargs)
         text = _as_text(result)
         return text
 

@@ -19,7 +19,10 @@ from sabot.frameworks.names import expect_schema
 from sabot.frameworks.openai_agents import pauses
 from sabot.frameworks.openai_agents.items import saying, texts_of, with_texts
 from sabot.frameworks.openai_agents.stand_in import ReportingModel
+from sabot.guards.work import parse_arguments
+from sabot.runtime.check import is_judging
 from sabot.runtime.live import UNATTRIBUTED, LiveRun, current_agent
+from sabot.runtime.route import passed_control
 from sabot.runtime.seams import Seams
 from sabot.runtime.step import InterceptedStep
 from sabot.values import to_plain
@@ -60,7 +63,7 @@ def install(seams: Seams) -> None:
     seams.intercept(
         "agents.run_internal.turn_resolution:execute_handoffs",
         _hand_off,
-        takes=("public_agent", "pre_step_items", "new_step_items", "server_manages_conversation"),
+        takes=("public_agent", "pre_step_items", "new_step_items", "run_handoffs"),
     )
     seams.intercept(f"{_LOOP}:get_handoffs", _get_handoffs)
     for method in ("run", "run_streamed"):
@@ -86,6 +89,8 @@ def _is_guarded_call(run: LiveRun) -> bool:
 
 
 async def _turn(run: LiveRun, original: Original, *args: Any, **kwargs: Any) -> Any:
+    if is_judging():
+        return await original(*args, **kwargs)
     given = inspect.signature(original).bind(*args, **kwargs).arguments
     current = _step_of(run, given)
     if current.step.skipped:
@@ -140,6 +145,8 @@ def _deliver(result: Any, output: Any) -> None:
 
 def _hand_off(run: LiveRun, original: Original, **kwargs: Any) -> Any:
     """End the sender's step before the user's own filter and hooks see what it hands on."""
+    if is_judging():
+        return original(**kwargs)
     current, earlier = _current.get(), kwargs["pre_step_items"]
     items = [*earlier, *kwargs["new_step_items"]]
     sent = texts_of(items, current.agent)
@@ -149,6 +156,8 @@ def _hand_off(run: LiveRun, original: Original, **kwargs: Any) -> Any:
     for guardrail in kwargs["public_agent"].output_guardrails:
         reason = f"{current.agent} hands off, and then its output guardrails do not run"
         run.policy.cannot_fault(f"check {guardrail.get_name()}", reason)
+    call = kwargs["run_handoffs"][0].tool_call
+    passed_control(run, call.name, parse_arguments(call.arguments))
     received = current.finish(sent)
     if sent and received is not sent:
         items = with_texts(items, current.agent, received)

@@ -15,9 +15,9 @@ class PydanticAI(Framework):
     priority = -4
 
     def install(self, seams: Seams) -> None:
-        from sabot.frameworks.pydantic_ai import checks, pauses, steps, tools
+        from sabot.frameworks.pydantic_ai import checks, graphs, pauses, steps, tools
 
-        for part in (checks, pauses, steps, tools):
+        for part in (checks, graphs, pauses, steps, tools):
             part.install(seams)
 
     def target(self, obj: Any) -> Target | None:

@@ -1,12 +1,15 @@
-"""Output validators, and any other function of the user's that asks the model to try again."""
+"""Validators of output and of arguments, and any other function that asks for another try."""
 
+import inspect
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import replace
 from typing import Any, NoReturn
 
-from pydantic_ai import ModelRetry, UnexpectedModelBehavior
+from pydantic_ai import ApprovalRequired, CallDeferred, ModelRetry, UnexpectedModelBehavior
+from pydantic_ai.exceptions import ToolFailed
 
 from sabot.errors import with_causes
 from sabot.runtime.check import ANNOUNCED, InterceptedCheck
@@ -27,24 +30,61 @@ def install(seams: Seams) -> None:
     seams.intercept(
         "pydantic_ai._output:OutputValidator.validate", _validate, takes=("result", "run_context")
     )
+    seams.require("pydantic_ai.toolsets:ToolsetTool", "args_validator_func")
+    seams.intercept(
+        "pydantic_ai.tool_manager:ToolManager._validate_tool_args",
+        _validate_arguments,
+        takes=("call", "tool"),
+    )
     seams.intercept("pydantic_ai:ModelRetry.__init__", _asking_for_a_retry, takes=("message",))
 
 
 async def _validate(
-    run: LiveRun, original: Original, validator: Any, result: Any, run_context: Any
+    run: LiveRun, original: Original, validator: Any, result: Any, run_context: Any, **kwargs: Any
 ) -> Any:
+    def judge() -> Any:
+        return original(validator, result, run_context, **kwargs)
+
     function = validator.function
     # Sabot's guards announce themselves, and a part of a stream is no finished output.
     if run_context.partial_output or getattr(function, "announces", False):
-        return await original(validator, result, run_context)
+        return await judge()
+    return await _as_check(run, function, result, run_context, judge)
+
+
+def _validate_arguments(
+    run: LiveRun, original: Original, manager: Any, call: Any, tool: Any, *args: Any, **kwargs: Any
+) -> Any:
+    function = tool.args_validator_func
+
+    async def watched(ctx: Any, /, **arguments: Any) -> None:
+        async def judge() -> Any:
+            try:
+                if inspect.isawaitable(verdict := function(ctx, **arguments)):
+                    await verdict
+            except (ApprovalRequired, CallDeferred) as deferral:  # The arguments have passed.
+                return deferral
+            return None
+
+        if deferral := await _as_check(run, function, arguments, ctx, judge):
+            raise deferral
+
+    if function is not None and not kwargs.get("allow_partial"):
+        tool = replace(tool, args_validator_func=watched)
+    return original(manager, call, tool, *args, **kwargs)
+
+
+async def _as_check(
+    run: LiveRun, function: Any, judged: Any, ctx: Any, judge: Callable[[], Awaitable[Any]]
+) -> Any:
     name = getattr(function, "__name__", type(function).__name__)
-    act: Act = "block" if run_context.last_attempt else "retry_with_reason"
+    act: Act = "block" if ctx.last_attempt else "retry_with_reason"
     check = InterceptedCheck(
-        run, name, result, rejection=_reject, rejects_by=(ModelRetry,), act=act
+        run, name, judged, rejection=_reject, rejects_by=(ModelRetry, ToolFailed), act=act
     )
     token = _is_validating.set(True)
     try:
-        return await check.acall(lambda: original(validator, result, run_context))
+        return await check.acall(judge)
     finally:
         _is_validating.reset(token)
 

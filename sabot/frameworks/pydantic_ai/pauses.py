@@ -38,8 +38,8 @@ def answered(run: LiveRun, results: DeferredToolResults) -> DeferredToolResults:
 
 
 async def _resolve(
-    run: LiveRun, original: Callable[..., Any], manager: Any, requests: DeferredToolRequests
+    run: LiveRun, original: Callable[..., Any], manager: Any, requests: Any, **kwargs: Any
 ) -> Any:
     asked(run, requests)
-    results = await original(manager, requests)
+    results = await original(manager, requests, **kwargs)
     return results and answered(run, results)

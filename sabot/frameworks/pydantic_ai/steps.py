@@ -15,6 +15,7 @@ from sabot.frameworks.names import expect_schema, expect_tool
 from sabot.frameworks.pydantic_ai import pauses
 from sabot.frameworks.pydantic_ai.checks import watching_exhaustion
 from sabot.runtime.blame import adapter_code
+from sabot.runtime.check import is_judging
 from sabot.runtime.live import LiveRun
 from sabot.runtime.seams import Seams
 from sabot.runtime.step import InterceptedStep
@@ -82,6 +83,8 @@ class StepCapability(AbstractCapability[Any]):
         return CapabilityOrdering(position="innermost")
 
     async def wrap_run(self, ctx: Any, *, handler: Original) -> Any:
+        if is_judging():
+            return await handler()
         name = ctx.agent.name or _UNNAMED
         paused = self.run.open_pauses.pop((__name__, name), None) if self.resumes else None
         current = paused or AgentStep(self.run, name, ctx.prompt)
@@ -97,7 +100,7 @@ class StepCapability(AbstractCapability[Any]):
     async def before_model_request(self, ctx: Any, request_context: Any) -> Any:
         parameters = request_context.model_request_parameters
         _expect(self.run, parameters)
-        current = _current.get()
+        current = None if is_judging() else _current.get()
         if current and (reply := current.stand_in(parameters)):
             raise SkipModelRequest(reply)
         return request_context
@@ -152,7 +155,7 @@ def _with_output(result: Any, output: Any) -> Any:
 
 def _start_stream(run: LiveRun, original: Original, stream: Any, *args: Any, **kwargs: Any) -> None:
     original(stream, *args, **kwargs)
-    stream._sabot_step = _current.get()
+    stream._sabot_step = None if is_judging() else _current.get()
 
 
 async def _get_output(run: LiveRun, original: Original, stream: Any) -> Any:

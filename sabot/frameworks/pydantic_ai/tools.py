@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import replace
+from types import SimpleNamespace
 from typing import Any
 
 from pydantic_ai import ModelRetry
@@ -26,6 +27,9 @@ def install(seams: Seams) -> None:
     seams.require("pydantic_ai.toolsets.function:FunctionToolsetTool", "call_func")
     seams.intercept("pydantic_ai:FunctionToolset.call_tool", _call_function, takes=("tool",))
     seams.intercept_subclasses(AbstractToolset, {"call_tool": _call_other})
+    seams.intercept(
+        "pydantic_ai._output:execute_output_function", _call_output, takes=("function_schema",)
+    )
     seams.when_imported(
         "pydantic_ai.mcp",
         lambda later: later.intercept("pydantic_ai.mcp:MCPToolset.direct_call_tool", _call_server),
@@ -50,6 +54,16 @@ def _call_function(
         return call.acall(lambda: tool.call_func(arguments, context))
 
     return original(toolset, name, tool_args, ctx, replace(tool, call_func=call_func))
+
+
+def _call_output(run: LiveRun, original: Original, function_schema: Any, **kwargs: Any) -> Any:
+    """The model calls an output function as it does a tool, so that may be a write too."""
+
+    def call(arguments: Any, context: Any) -> Any:
+        tool = InterceptedTool(run, function_schema.function.__name__, arguments)
+        return tool.acall(lambda: function_schema.call(arguments, context))
+
+    return original(SimpleNamespace(call=call), **kwargs)
 
 
 def _call_other(
