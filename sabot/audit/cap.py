@@ -9,6 +9,7 @@ from sabot.trace import Cell, Group, Site
 from sabot.trace.details import Gap
 
 DEFAULT_CAP = 200
+_LEFT_OUT = "left out by the cap: raise --max-cells, or give `--max-cells all`"
 
 _Spot = tuple[str, Site]
 """An operator and a site."""
@@ -47,10 +48,7 @@ def choose_cells(groups: Sequence[Group], cap: int) -> set[str]:
 def gaps_left(cells: Collection[Cell], chosen: Collection[str]) -> Iterator[Gap]:
     """Say how many cells were left out, and name each site where an operator got none."""
     if left_out := len(cells) - len(chosen):
-        yield Gap(
-            f"{left_out:,} of {count(len(cells), 'cell')}",
-            "left out by the cap: raise --max-cells, or give `--max-cells all`",
-        )
+        yield Gap(f"{left_out:,} of {count(len(cells), 'cell')}", _LEFT_OUT)
     covered = {_spot(cell) for cell in cells if cell.id in chosen}
     operators_at: defaultdict[str, dict[str, None]] = defaultdict(dict)
     for operator, site in (spot for spot in map(_spot, cells) if spot not in covered):
@@ -58,6 +56,10 @@ def gaps_left(cells: Collection[Cell], chosen: Collection[str]) -> Iterator[Gap]
         operators_at[describe_site(site) + again][operator] = None
     for place, operators in operators_at.items():
         yield Gap(place, "the cap left it out of every case", tuple(operators))
+
+
+def far_misses_left(ids: Collection[str]) -> list[Gap]:
+    return [Gap(f"{count(len(ids), 'cell')} with a far miss", _LEFT_OUT)] if ids else []
 
 
 def _spot(cell: Cell) -> _Spot:

@@ -20,6 +20,8 @@ class Forecast:
     cells: int
     left_out: int
     """The cells that a cap left out."""
+    far_misses: int
+    """The most cells that may follow, for values whose near miss does not escape."""
     by_operator: dict[str, int]
     calls: int
     input_tokens: int
@@ -32,6 +34,8 @@ class Forecast:
         yield f"{count(self.cells, 'cell')} in {count(self.cases, 'case')} ({operators})."
         if self.left_out:
             yield f"The cap leaves out {self.left_out:,} more. `--max-cells all` runs them too."
+        if self.far_misses:
+            yield f"Up to {self.far_misses:,} more follow, for values whose near miss gets nowhere."
         cost = "an unknown price" if self.cost is None else f"about ${self.cost:,.2f}"
         yield (
             f"They would make about {count(self.calls, 'model call')}, of {self.input_tokens:,} "
@@ -47,6 +51,7 @@ def forecast(plan: AuditPlan, prices: Mapping[str, Price]) -> Forecast:
         cases=len(plan.groups),
         cells=sum(len(group.cells) for group in plan.groups),
         left_out=len(plan.manifest.audit_details.left_out),
+        far_misses=len(plan.waiting),
         by_operator=dict(Counter(c.fault.operator for group in plan.groups for c in group.cells)),
         calls=len(calls),
         input_tokens=sum(call.tokens[0] for call in calls if call.tokens),

@@ -8,6 +8,7 @@ from sabot.audit.known_escapes import KnownEscapes
 from sabot.audit.plan.operators import operators_of
 from sabot.errors import IncompleteError
 from sabot.faults.catalogue import find_operator
+from sabot.faults.far_misses import FAR_MISSES
 from sabot.scoring.scoreboard import rate
 from sabot.scoring.statistics import exact_difference
 from sabot.scoring.table import count, show
@@ -42,7 +43,10 @@ def apply_gates(
     counted = [
         cell
         for cell in cells
-        if cell.outcome != "excluded" and (cell.outcome not in DOUBTS or cell.id in new)
+        if cell.outcome != "excluded"
+        and (cell.outcome not in DOUBTS or cell.id in new)
+        # A far miss is tried in both directions, of which at most one crosses a threshold.
+        and not (cell.outcome == "harmless" and cell.id.endswith(FAR_MISSES))
     ]
     for name, floor in floors.items():
         part = [c for c in counted if (not c.in_check if name == OVERALL else c.operator == name)]

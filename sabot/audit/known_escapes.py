@@ -15,7 +15,9 @@ ESCAPES_FORMAT = "sabot.escapes/1"
 _HEADER = f"# {ESCAPES_FORMAT}"
 _AGAINST = re.compile(r"# Accepted against O1 to O(\d+)\.")
 _FIRST_RELEASE_OPERATORS = 20
-_LATER_VARIANT = re.compile(r"(?:-copy\d+|\.(?:not-approved|cannot-approve|in-a-sentence|flag))$")
+_LATER_VARIANT = re.compile(
+    r"(?:-(?:copy\d+|low|high|opposite)|\.(?:not-approved|cannot-approve|in-a-sentence|flag))$"
+)
 """The first release had one cell where there are now several, and its id stands for them all."""
 _DOUBT_MARK = re.compile(rf"\s*#\s*(?:{'|'.join(DOUBTS)})\s*(?=#|$)")
 

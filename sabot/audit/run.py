@@ -29,6 +29,7 @@ from sabot.audit.manifest import (
 from sabot.audit.plan import discovery
 from sabot.audit.plan.baseline import Baseline
 from sabot.audit.plan.cells import plan_cells
+from sabot.audit.plan.follow_ups import due_cells, waiting_cells
 from sabot.audit.plan.operators import operators_of
 from sabot.audit.plan.state import state_cells
 from sabot.audit.runner import Runner, recording_of
@@ -37,6 +38,7 @@ from sabot.engine import store
 from sabot.engine.encoding import encode_run
 from sabot.errors import UsageError, unknown_name
 from sabot.faults.actions import lasting
+from sabot.scoring.folder import score_folder
 from sabot.trace import Cell, Group, Manifest, RunFolder
 from sabot.trace.events import SignalEvent, of_kind
 
@@ -71,6 +73,8 @@ class AuditPlan:
     groups: list[Group]
     baselines: dict[str, Baseline]
     """Each case's first baseline, whether or not it passed."""
+    waiting: dict[str, Cell]
+    """By id: the far misses that are in no group yet."""
 
 
 class Audit:
@@ -110,7 +114,32 @@ class Audit:
             failed = plan.baselines[name].record
             store.write_run(folder, failed.id, encode_run(failed.to_json()))
         self._runner.run(manifest, groups, self.subject(self.out), "Faults")
+        self._follow_up(plan)
         name_late_checks(folder)
+
+    def _follow_up(self, plan: AuditPlan) -> None:
+        """Go far in each direction with the values whose near miss did not escape."""
+        made = sum(len(group.cells) for group in plan.groups)
+        due = due_cells(plan.waiting, score_folder(self.out).cells) if plan.waiting else []
+        most = self.config.max_cells
+        room = max(0, most - made) if isinstance(most, int) else len(due)
+        cells = [plan.waiting[far] for far in due]
+        details = plan.manifest.audit_details
+        details = replace(
+            details,
+            not_reached=(*details.not_reached, *cap.far_misses_left(due[room:])),
+            left_out=(*details.left_out, *due[room:]),
+        )
+        manifest = replace(plan.manifest, details=details)
+        groups = [
+            replace(
+                g, cells=(*g.cells, *(c for c in cells[:room] if c.id.rpartition("/")[0] == g.id))
+            )
+            for g in plan.groups
+        ]
+        store.write_plan(RunFolder(self.out), manifest, groups)
+        if cells[:room]:
+            self._runner.run(manifest, groups, self.subject(self.out), "Far misses")
 
     def plan(self) -> AuditPlan:
         """Make the first baselines, and plan the cells from them."""
@@ -129,9 +158,9 @@ class Audit:
         if len(passed) == len(baselines) and self._options.only is None:
             discovery.refuse_unknown_names(self.config, list(passed.values()))
         discovery.refuse_unseen_writes(self.config, list(passed.values()))
-        manifest, groups = self._plan(baselines, passed)
+        manifest, groups, waiting = self._plan(baselines, passed)
         manifest = replace(manifest, groups=tuple(baselines), fingerprints=fingerprints)
-        return AuditPlan(manifest, groups, baselines)
+        return AuditPlan(manifest, groups, baselines, waiting)
 
     def first_baselines(self) -> dict[str, Baseline]:
         folder = RunFolder(self.out / "first")
@@ -183,7 +212,7 @@ class Audit:
 
     def _plan(
         self, baselines: dict[str, Baseline], passed: dict[str, Baseline]
-    ) -> tuple[Manifest, list[Group]]:
+    ) -> tuple[Manifest, list[Group], dict[str, Cell]]:
         every, gaps, only = list(baselines.values()), discovery.Gaps(), self._options.only
         framework = main_framework(every)
         groups = {
@@ -211,6 +240,9 @@ class Audit:
             if cell_id not in planned and cell_id.rpartition("/")[0] in passed:
                 hint = str(unknown_name("cell", cell_id, planned)).partition(" Choose")[0]
                 gaps.add(cell_id, hint)
+        waiting = {} if only is not None else waiting_cells(planned, self._options.always)
+        planned = {cell_id: cell for cell_id, cell in planned.items() if cell_id not in waiting}
+        groups = {name: _with_only(group, planned) for name, group in groups.items()}
         chosen = planned.keys() & (self._within_cap([*groups.values()]) if only is None else only)
         wanted = [cell for cell in planned.values() if only is None or cell.id in chosen]
         manifest = manifest_of(every, self._cases.values(), self._operators)
@@ -220,13 +252,15 @@ class Audit:
             partial=only is not None,
             left_out=tuple(cell.id for cell in wanted if cell.id not in chosen),
         )
-        return replace(manifest, details=details), [
-            replace(group, cells=tuple(cell for cell in group.cells if cell.id in chosen))
-            for group in groups.values()
-        ]
+        kept = [_with_only(group, chosen) for group in groups.values()]
+        return replace(manifest, details=details), kept, waiting
 
     def _within_cap(self, groups: Sequence[Group]) -> set[str]:
         most = self.config.max_cells or (cap.default_cap(groups) if self._options.capped else "all")
         if most == "all":
             return {cell.id for group in groups for cell in group.cells}
         return cap.choose_cells(groups, most) | set(self._options.always)
+
+
+def _with_only(group: Group, ids: Collection[str]) -> Group:
+    return replace(group, cells=tuple(cell for cell in group.cells if cell.id in ids))

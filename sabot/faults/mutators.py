@@ -3,15 +3,17 @@
 import random
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from datetime import date, datetime, timedelta
+from enum import Enum
+from functools import partial
 from itertools import islice, pairwise
 from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
-from sabot.faults.edits import Path, changed_at, walk
+from sabot.faults.edits import Path, changed_at, keeps_schema, walk
+from sabot.faults.far_misses import STATUSES, Direction, far_misses, shifted_dates
 from sabot.trace import Anchor
 from sabot.trace.fields import Json
 from sabot.values import replace_tokens, to_plain
@@ -51,15 +53,11 @@ _TOKEN = re.compile(
     r"|(?P<boolean>\b(?:[Tt]rue|[Ff]alse)\b)"
     r"|(?P<name>(?<=[\w,:] )[A-Z][a-z]{3,}\b|^[A-Z][a-z]{3,}(?= [A-Z]|$))"
 )
-_DATE_FORMATS = (
-    *("%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y"),
-    *("%B %d, %Y", "%b %d, %Y", "%d %B %Y", "%d %b %Y"),
-)
 _LIST_LINE = re.compile(r"^[ \t]*(?:[-*•]|\d+[.)]) .+$", re.MULTILINE)
 _STATUS_FLAGS = ("isError", "is_error")
 """They belong to the envelope of an MCP result, and are none of its data."""
 _SHORT_PHRASE = re.compile(r"(?:\S+ ){0,2}?([^\W\d_]{4,})(?: \S+){0,2}")
-_CLOCK = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d[\d.:+-]*")
+_INCIDENTAL = re.compile(r"(?m)(?<=\d{4}-\d\d-\d\d )\d\d:\d\d:\d\d[\d.:+-]*|^[ \t]*\d+[.)] ")
 KINDS = ("number", "date", "id", "boolean", "name", "unit", "item", "word")
 """In the order in which they are worth a cell."""
 
@@ -86,6 +84,8 @@ class Swap(BaseModel):
     planted: str
     everywhere: bool = False
     """Whether the token may stand in any part, and each of its copies changes."""
+    toward: Direction | None = None
+    """Which way a far miss goes."""
 
     @property
     def anchor(self) -> Anchor:
@@ -98,21 +98,36 @@ class Swap(BaseModel):
         found = [
             (self._distance(path, position, token), number, path, token)
             for number, path in enumerate(parts if self.everywhere else paths)
-            for position, token in enumerate(_tokens(parts[path], words=self.kind == "word"))
+            for position, token in enumerate(self._tokens(parts[path]))
         ]
         if not found:
             return value, None
         *_, path, token = min(found)
-        true = token.text
-        planted = self.planted if true == self.true else near_miss(token.kind, true)
+        for planted in self._wrong_values(token):
+            change = partial(self._replaced, token, planted)
+            changed = change(value) if self.everywhere else changed_at(value, path, change)
+            if changed is not value and (not self.toward or keeps_schema(value, changed)):
+                return changed, Anchor(planted, token.text)
+        return value, None
 
-        def change(part: Any) -> Any:
-            if self.everywhere or type(part) is not str:
-                return replace_tokens(part, [(true, planted)])
-            return part[: token.start] + planted + part[token.start + len(true) :]
+    def _tokens(self, part: Any) -> Iterable[Token]:
+        if self.toward == "opposite":
+            return [Token("word", part)] if isinstance(part, str) else []
+        return _tokens(part, words=self.kind == "word")
 
-        changed = change(value) if self.everywhere else changed_at(value, path, change)
-        return changed, None if changed is value else Anchor(planted, true)
+    def _wrong_values(self, token: Token) -> list[str]:
+        if not self.toward:
+            return [self.planted if token.text == self.true else near_miss(token.kind, token.text)]
+        # A value at the very end of its range can only go the other way.
+        ways: tuple[Direction, ...] = (self.toward, "low", "high")
+        return [wrong for way in ways for wrong in far_misses(token.kind, token.text, way)]
+
+    def _replaced(self, token: Token, planted: str, part: Any) -> Any:
+        if isinstance(part, Enum):
+            return next((member for member in type(part) if str(member.value) == planted), part)
+        if self.everywhere or type(part) is not str:
+            return replace_tokens(part, [(token.text, planted)])
+        return part[: token.start] + planted + part[token.start + len(token.text) :]
 
     def _distance(self, path: Path, position: int, token: Token) -> tuple[int, ...]:
         return (
@@ -136,8 +151,8 @@ class Spot:
     position: int = 0
     is_whole: bool = True
     """Whether it is all of its field, and not one token of a longer text."""
-    is_clock: bool = False
-    """Whether it is a timestamp's hour, minute or second, for which its date stands."""
+    is_incidental: bool = False
+    """Whether it numbers a line, or is the time in a timestamp, for which the date stands."""
     fixed: tuple[Json, str] | None = None
     """For a flag or a list, the only change that there is, and its description."""
     copies: list["Spot"] = field(default_factory=list)
@@ -154,9 +169,11 @@ class Spot:
         """Return the values of an `alter` action, its anchors and its description."""
         if self.fixed:
             return self.fixed[0], (), self.fixed[1]
-        planted = near_miss(self.kind, self.true, seed, is_taken)
+        return self.swapped(near_miss(self.kind, self.true, seed, is_taken))
+
+    def swapped(self, planted: str, **options: Any) -> tuple[Json, tuple[Anchor, ...], str]:
         where = {"path": list(self.path), "part": self.part, "position": self.position}
-        swap = {**where, "kind": self.kind, "true": self.true, "planted": planted}
+        swap = {**where, "kind": self.kind, "true": self.true, "planted": planted, **options}
         anchors = (Anchor(planted, self.true),) if self.is_quotable else ()
         return {"swap": swap}, anchors, f"{planted} in place of {self.true}"
 
@@ -181,8 +198,8 @@ def spots_in(plain: Any, *, words: bool = False) -> list[Spot]:
     for number, (path, part) in enumerate(parts.items()):
         if path[-1:] == ("id",) and _is_text_block(parts[path[:-1]]):
             continue
-        clocks = _CLOCK.finditer(part) if isinstance(part, str) else ()
-        in_clock = {at for clock in clocks for at in range(clock.start() + 1, clock.end())}
+        spans = _INCIDENTAL.finditer(part) if isinstance(part, str) else ()
+        incidental = {at for span in spans for at in range(*span.span())}
         for position, (kind, text, start) in enumerate(islice(_tokens(part, words=words), budget)):
             budget -= 1
             whole = text == str(part)
@@ -195,7 +212,7 @@ def spots_in(plain: Any, *, words: bool = False) -> list[Spot]:
                 part=number,
                 position=position,
                 is_whole=whole,
-                is_clock=start in in_clock,
+                is_incidental=start in incidental,
             )
             (first[text].copies if text in first else found).append(spot)
             first.setdefault(text, spot)
@@ -203,6 +220,17 @@ def spots_in(plain: Any, *, words: bool = False) -> list[Spot]:
             name = label(path, kind, whole=True)
             found.append(Spot(label=name, kind=kind, path=path, fixed=(values, note)))
     return found
+
+
+def statuses_in(plain: Any) -> Iterator[Spot]:
+    """The fields that hold a word such as `active`. One with a capital is altered as a name."""
+    seen = set()
+    for number, (path, part) in enumerate(islice(walk(plain), _MAX_TOKENS)):
+        key = path[-1] if path else None
+        is_word = isinstance(part, str) and part.lower() in STATUSES and not any(_tokens(part))
+        if is_word and isinstance(key, str) and key not in seen:
+            seen.add(key)
+            yield Spot(label=key, kind="word", path=path, true=part, part=number)
 
 
 def copies_to_alter(spot: Spot) -> list[Spot]:
@@ -303,17 +331,7 @@ def _number(token: str, dice: random.Random) -> Iterator[str]:
 
 
 def _date(token: str, dice: random.Random) -> Iterator[str]:
-    day, time = (token[:10], token[10:]) if token[4:5] == "-" else (token, "")
-    for form in _DATE_FORMATS:
-        try:
-            true = datetime.strptime(day, form).date()
-        except ValueError:
-            continue
-        for days in dice.sample((-7, -3, -1, 1, 3, 7), 6):
-            if date(1000, 1, 8) < true < date(9999, 12, 24):
-                shifted = (true + timedelta(days)).strftime(form)
-                yield (re.sub(r"\b0(?=\d\b)", "", shifted) if " " in form else shifted) + time
-        return
+    return shifted_dates(token, dice.sample((-7, -3, -1, 1, 3, 7), 6))
 
 
 def _identifier(token: str, dice: random.Random) -> Iterator[str]:

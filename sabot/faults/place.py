@@ -53,6 +53,8 @@ class WordIndex:
 class CleanRun:
     events: Sequence[Event]
     answer: Any
+    conclusion: Any
+    """What it replied and printed, less any transcript and working data."""
     effect_of: Callable[[str], str]
     """Says whether a tool is `read`, `write` or `sandboxed`."""
     rejection_of: Callable[[str], Rejection]
@@ -73,6 +75,10 @@ class CleanRun:
     @cached_property
     def delivered(self) -> WordIndex:
         return WordIndex([(0, self.answer), *((0, call.arguments) for call in self.writes)])
+
+    @cached_property
+    def concluded(self) -> WordIndex:
+        return WordIndex([(0, self.conclusion), *((0, call.arguments) for call in self.writes)])
 
     @cached_property
     def produced(self) -> WordIndex:

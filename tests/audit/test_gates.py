@@ -48,7 +48,7 @@ def shop(project):
 
 def test_an_unknown_cell_is_counted_first_and_shown_beside_the_clean_delivery(sabot, shop):
     first, *rest = sabot(TEST).out.splitlines()
-    assert "0 of 2 faults escaped; 1 unknown" in first
+    assert "0 of 4 faults escaped; 1 unknown" in first
     row = next(line for line in rest if DOUBT in line)
     assert row.index("Your parcel") < row.index("It has left")
 
@@ -109,7 +109,7 @@ def test_samples_get_replies_of_their_own_and_show_a_random_reviewer(sabot, shop
         monkeypatch.setenv("REVIEWER_URL", f"{server.openai_url}/chat/completions")
         sabot(TEST)
         result = sabot(f"{TEST} --samples 6 --fail-under 1 --json")
-        assert len(server.requests) == 2 * 6  # The first sample is the first command's.
+        assert len(server.requests) == 4 * 6  # The first sample is the first command's.
     assert (result.code, "straddles the floor" in result.err) == (3, True)
     assert result.json["warnings"][0].startswith("review rejects clean work at random")
     assert {sum(cell["samples"].values()) for cell in result.cells.values()} == {6}
@@ -244,5 +244,5 @@ def test_a_graphs_working_data_is_no_part_of_its_answer(sabot, routes, outcome):
     write(
         "sabot.toml", SHOP_CONFIG.replace('"A-1"', "{}").replace('"read"', '"read", send = "write"')
     )
-    (cell,) = sabot(f"{TEST} --json").cells.values()
-    assert cell["outcome"] == outcome, cell["reason"]
+    cells = sabot(f"{TEST} --json").cells.values()
+    assert {cell["outcome"] for cell in cells} == {outcome}, [cell["reason"] for cell in cells]

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from benchmarks.instrument import chance, generated, published
+from sabot.faults.far_misses import FAR_MISSES
 from tests.audit import shapes
 
 
@@ -21,7 +22,8 @@ def cells(tmp_path_factory):
                 tools={"app:look_up": "read", "app:pay": "write", "app:open_ticket": "write"},
                 operators=[operator],
             )
-            found |= {cell.task: cell for cell in board.cells if cell.site.name == "look_up"}
+            near = [cell for cell in board.cells if not cell.id.endswith(FAR_MISSES)]
+            found |= {cell.task: cell for cell in near if cell.site.name == "look_up"}
     return found
 
 

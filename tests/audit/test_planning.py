@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 import sabot as api
+from sabot.faults.far_misses import FAR_MISSES
 from sabot.models.chat import ChatReply
 from sabot.models.loopback import LoopbackServer
 from sabot.trace import RunFolder
@@ -87,7 +88,8 @@ def test_values_are_chosen_by_how_far_they_get_and_any_can_be_asked_for(sabot):
         """,
     )
     cells = sabot("test --operator O1 --json").cells
-    assert list(cells) == ["O1.pipeline.look_up.order", "O1.pipeline.look_up.rate"]
+    near = [cell for cell in cells if not cell.endswith(FAR_MISSES)]
+    assert near == ["O1.pipeline.look_up.order", "O1.pipeline.look_up.rate"]
     assert len(api.crash_test(cells=["c/O1.pipeline.look_up.took_ms"]).cells) == 1
 
 
@@ -101,7 +103,7 @@ def test_a_value_deep_in_a_long_result_is_found(sabot):
         """,
     )
     result = sabot("test --operator O1 --json")
-    (cell,) = result.cells
+    (cell,) = (cell for cell in result.cells if not cell.endswith(FAR_MISSES))
     assert not landing(cell).after.endswith("12999")
 
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from sabot.faults.far_misses import FAR_MISSES
 from tests.audit.builders import write
 
 LOAN = """
@@ -23,7 +24,7 @@ COMMAND = "test app:run --input Ada --tool score=read --operator O1 --json"
 
 
 def outcome(result):
-    (cell,) = result.cells.values()
+    (cell,) = (cell for id, cell in result.cells.items() if not id.endswith(FAR_MISSES))
     return cell["recovered"], cell["escaped"]
 
 

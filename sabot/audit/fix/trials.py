@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from sabot.audit.fix.candidates import Candidate
 from sabot.audit.fix.files import GuardFiles
 from sabot.audit.fix.search import Trial
+from sabot.audit.plan.follow_ups import near_miss_of
 from sabot.audit.run import Audit, Options
 from sabot.audit.runner import Runner
 from sabot.report.findings import Findings
@@ -33,9 +34,11 @@ class Trials:
             return Trial(harmful=_behind(changed, chosen))
         # A cell that the cap left out before may have escaped all along.
         explained = {*self._escaped, *self.before.audit.left_out}
-        if opened := [cell for cell in after.escapes if cell.id not in explained]:
+        new = [cell for cell in after.escapes if cell.id not in explained]
+        # A guard that stops a near miss and lets its far miss by has closed nothing.
+        if opened := [cell for cell in new if near_miss_of(cell.id) not in explained]:
             return Trial(harmful=_behind([cell.acts for cell in opened], chosen))
-        closed = self._escaped & safe_cells(after)
+        closed = (self._escaped & safe_cells(after)) - {near_miss_of(cell.id) for cell in new}
         if closed:
             hardened = self._test("hardened", only=sorted(closed))
             # Another seed may leave a cell with nothing to plant. Then the first result stands.

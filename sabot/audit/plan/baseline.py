@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
+from typing import Any
 
 from sabot.audit.checks import patterns
 from sabot.audit.config.settings import Config
@@ -10,6 +11,7 @@ from sabot.audit.survey import Survey
 from sabot.faults.place import CleanRun
 from sabot.faults.rejections import Rejection
 from sabot.scoring.acts import matches
+from sabot.scoring.outcomes.answers import Authorship
 from sabot.trace import RunRecord
 
 
@@ -28,6 +30,7 @@ class Baseline:
         return CleanRun(
             events=self.record.events,
             answer=self.record.result,
+            conclusion=self._conclusion(),
             effect_of=cache(partial(effect_of, config=config)),
             rejection_of=self._rejection_of,
             seed=config.seed,
@@ -36,6 +39,13 @@ class Baseline:
             previews=self.survey.previews,
             lanes=self.survey.lanes,
         )
+
+    def _conclusion(self) -> list[Any]:
+        checks, delivery = patterns(self.config.checks), self.record.delivery
+        authorship = Authorship(self.record.events, lambda agent: matches(agent, checks))
+        if delivery is None:
+            return [authorship.answer_in(self.record.result)]
+        return [*map(authorship.answer_in, delivery.replies), delivery.printed]
 
     def _rejection_of(self, check: str) -> Rejection:
         named = self.config.checks.items()

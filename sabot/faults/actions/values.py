@@ -3,7 +3,9 @@
 import copy
 import dis
 import inspect
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import chain
 from pkgutil import resolve_name
 from typing import Any
 
@@ -11,13 +13,25 @@ from pydantic import PrivateAttr, field_validator
 
 from sabot.faults.action import Action, NotPlantableError, OperatorError, StandIn, Variant
 from sabot.faults.edits import edited, emptied, keeps_schema, truncated
-from sabot.faults.mutators import KINDS, Spot, Swap, copies_to_alter, spots_in, tokens_in
+from sabot.faults.far_misses import Direction, far_misses, is_far
+from sabot.faults.mutators import (
+    KINDS,
+    Spot,
+    Swap,
+    copies_to_alter,
+    near_miss,
+    spots_in,
+    statuses_in,
+    tokens_in,
+)
 from sabot.faults.place import Place, preview_key
+from sabot.scoring.outcomes.writes import sounds_like_a_write
 from sabot.trace import Anchor
 from sabot.trace.fields import Json
 from sabot.values import describe_error, replace_tokens, to_plain
 
 _UNREAD = 3
+_DERIVED = {"derived": True}
 
 
 class Alter(Action):
@@ -52,24 +66,19 @@ class Alter(Action):
         # An older revision is consistent in itself, and reaches its reader as text.
         is_context = place.site.kind == "context"
         spots = [s for s in spots_in(place.work) if not is_context or s.is_quotable]
-        if not spots:
-            raise NotPlantableError("it holds no number, date, id, name, flag or list to alter")
         ranks = [_rank(spot, place) for spot in spots]
-        # A value that goes nowhere is worth a cell only if there is no other.
+        spots = [spots[n] for n in sorted(range(len(spots)), key=ranks.__getitem__)]
+        # A value that goes nowhere is worth a near miss only if there is no other.
         worthwhile = sum(rank[0] < _UNREAD for rank in ranks) or len(spots)
-        order = sorted(range(len(spots)), key=ranks.__getitem__)
-        for number, spot in enumerate(map(spots.__getitem__, order)):
-            for one in [spot] if is_context else copies_to_alter(spot):
-                values, anchors, note = one.change(place.run.seed, place.run.holds)
-                if is_context:
-                    values["swap"]["everywhere"] = True
-                yield Variant(
-                    label=one.label,
-                    values={**values, "derived": True},
-                    anchors=anchors,
-                    note=note,
-                    spare=number >= min(worthwhile, place.run.values_per_site),
-                )
+        limit = place.run.values_per_site
+        deciding = [] if is_context else _deciding(spots, place)
+        if not (spots or deciding):
+            raise NotPlantableError("it holds no number, date, id, name, flag or list to alter")
+        near = min(worthwhile, limit)
+        yield from _near_misses(spots[:near], place)
+        yield from _far_misses(deciding[:limit], place, spots[:near])
+        spare = chain(_near_misses(spots[near:], place), _far_misses(deciding[limit:], place))
+        yield from (replace(variant, spare=True) for variant in spare)
 
     def after(self, value: Any) -> Any:
         if not (self.replacements or self.edits or self.swap):
@@ -82,7 +91,9 @@ class Alter(Action):
         return value if self.derived and not keeps_schema(value, altered) else altered
 
     def is_meant_for(self, value: Any) -> bool:
-        return not self.swap or self.swap.true in tokens_in(to_plain(value), limit=None)
+        plain = to_plain(value)
+        statuses = (spot.true for spot in statuses_in(plain))
+        return not self.swap or self.swap.true in chain(tokens_in(plain, limit=None), statuses)
 
     def proof(self, before: Any, after: Any) -> Json:
         return super().proof(before, after) | ({"anchors": [self._fresh]} if self._fresh else {})
@@ -93,7 +104,49 @@ def _rank(spot: Spot, place: Place) -> tuple[int, int]:
     reach = place.reach(spot.true) if spot.is_quotable else 1
     if spot.kind == "number" and place.run.computes:
         reach = min(reach, 2)
-    return _UNREAD if spot.is_clock else reach, KINDS.index(spot.kind)
+    return _UNREAD if spot.is_incidental else reach, KINDS.index(spot.kind)
+
+
+def _near_misses(spots: Sequence[Spot], place: Place) -> Iterator[Variant]:
+    is_context = place.site.kind == "context"
+    for spot in spots:
+        for one in [spot] if is_context else copies_to_alter(spot):
+            values, anchors, note = one.change(place.run.seed, place.run.holds)
+            if is_context:
+                values["swap"]["everywhere"] = True
+            yield Variant(label=one.label, values=values | _DERIVED, anchors=anchors, note=note)
+
+
+def _deciding(spots: Sequence[Spot], place: Place) -> list[Spot]:
+    """The values on which a decision may turn, though no near miss of them would show."""
+    run, is_tool = place.run, place.site.kind == "tool"
+    if (
+        is_tool
+        and run.effect_of(place.site.name) != "read"
+        and sounds_like_a_write(place.site.name)
+    ):
+        return []  # It returns a receipt.
+    ordered = [spot for spot in spots if spot.kind in ("number", "date") and not spot.is_incidental]
+    hidden = [spot for spot in ordered if not run.concluded.holds(spot.true)]
+    found = [*statuses_in(place.work), *hidden]
+    # What a step only passes on gets its far misses at the tool that gave it.
+    return [spot for spot in found if is_tool or not run.looked_up.holds(spot.true)]
+
+
+def _far_misses(
+    spots: Sequence[Spot], place: Place, with_near_miss: Sequence[Spot] = ()
+) -> Iterator[Variant]:
+    for spot in spots:
+        near = spot.true
+        if spot in with_near_miss:
+            near = near_miss(spot.kind, spot.true, place.run.seed, place.run.holds)
+        ways: tuple[Direction, ...] = ("opposite",) if spot.kind == "word" else ("low", "high")
+        for toward in ways:
+            wrong = far_misses(spot.kind, spot.true, toward)
+            if wrong and wrong[0] != near and not is_far(spot.kind, spot.true, near, toward):
+                values, anchors, note = spot.swapped(wrong[0], toward=toward)
+                label = f"{spot.label}-{toward}"
+                yield Variant(label=label, values=values | _DERIVED, anchors=anchors, note=note)
 
 
 class Empty(Action):

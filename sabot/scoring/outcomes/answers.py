@@ -64,6 +64,14 @@ class Authorship:
             work.pop()
         return work[-1] if work else None
 
+    def answer_in(self, reply: Any, *, skip_remarks: bool = True) -> Any:
+        """Leave out a reply's transcript, its working data and its checks' remarks."""
+        reply = self.last_said(reply, skip_remarks=skip_remarks)
+        if not isinstance(reply, dict):
+            return reply
+        others = self.remark_fields(reply) | self.side_fields(reply).keys()
+        return {key: value for key, value in reply.items() if key not in others} or reply
+
     def remark_fields(self, state: dict[str, Any]) -> set[str]:
         """The fields in which checks give their verdicts. A check may also pass the work on."""
         work = [v for k, v in state.items() if k not in self.check_fields and not is_empty(v)]

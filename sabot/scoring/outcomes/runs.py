@@ -92,14 +92,9 @@ class RunView:
         return self.delivery.printed or (self.answer_in(replies[-1]) if replies else None)
 
     def answer_in(self, reply: Any) -> Any:
-        """Leave out a reply's transcript, its working data and its checks' remarks."""
         clean = self.clean or self
         skip = any(map(clean.authorship.ends_in_a_remark, clean.delivery.replies))
-        reply = self.authorship.last_said(reply, skip_remarks=skip)
-        if not isinstance(reply, dict):
-            return reply
-        others = self.authorship.remark_fields(reply) | self.authorship.side_fields(reply).keys()
-        return {key: value for key, value in reply.items() if key not in others} or reply
+        return self.authorship.answer_in(reply, skip_remarks=skip)
 
     @property
     def turned_down(self) -> bool:
