@@ -44,6 +44,8 @@ class Fixes(BaseModel):
     before: int
     """Escapes without the guards."""
     after: int
+    unknown: int = 0
+    """The faults of which Sabot cannot tell whether they escaped. No guard is sought for them."""
     fixes: tuple[Fix, ...]
     unfixed: tuple[Unfixed, ...]
     module: str | None
@@ -67,8 +69,12 @@ def read_fixes(folder: Path) -> Fixes | None:
 
 def print_fixes(fixes: Fixes) -> None:
     out = terminal()
+    if fixes.unknown:
+        unknown = f"The outcome of {count(fixes.unknown, 'fault')} is unknown"
+        say(out, f"{unknown}, and gets no fix. `sabot test` says how to settle that.", "yellow")
     if not fixes.before:
-        say(out, "No fault escaped, so there is nothing to fix.", "bold")
+        escaped = "is known to have escaped" if fixes.unknown else "escaped"
+        say(out, f"No fault {escaped}, so there is nothing to fix.", "bold")
         return
     with_guards = f"{fixes.after} with {count(len(fixes.fixes), 'guard')}"
     result = with_guards if fixes.fixes else "and no guard could be shown to close one"

@@ -186,6 +186,14 @@ def test_a_lie_that_the_result_itself_contradicts_is_not_called_sourceless(sabot
     assert bare == {"account": True, "wage": False}
 
 
+def test_an_unknown_outcome_is_no_all_clear(sabot, project):
+    write("app.py", PAYROLL)
+    write("sabot.toml", PAYROLL_CONFIG.replace('"write"', '"sandboxed"'))
+    said = sabot("fix --operator O11").out
+    assert "The outcome of 1 fault is unknown" in said
+    assert "No fault escaped" not in said
+
+
 def test_a_title_counts_only_the_faults_that_reached_the_write(sabot, project):
     told = """
         def run(name):

@@ -46,6 +46,7 @@ def find_fixes(
     return before, Fixes(
         before=len(before.escapes),
         after=len(before.escapes) - len(closed),
+        unknown=len(before.unknown),
         fixes=tuple(_fixes(solution, before)) if solution else (),
         unfixed=tuple(_unfixed(config, before, closed)),
         module=str(files.module_path) if solution else None,
