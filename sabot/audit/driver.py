@@ -77,10 +77,16 @@ def _snapshot(result: Any) -> Any:
 
 
 def _explain_a_missing_key(error: BaseException, case: Case) -> None:
-    """Name the key to add if a clean run failed in code that reads a context or a config."""
+    """Name the key to set if a clean run failed in code that reads what a case gives."""
     run = current_run()
     if isinstance(error, UsageError) or (run and run.fault):
         return
+    if _wanted_another_answer(error, case):
+        raise UsageError(
+            f"The pipeline cannot read the answer {str(case.approve).lower()} to its pause "
+            f"({error!s:.100}). Set `approve` in the case {case.name} to a module:function that "
+            "returns what a person would send."
+        ) from error
     code = [frame.f_code for frame, _ in traceback.walk_tb(error.__traceback__)][-1]
     names = (*code.co_names, *code.co_varnames[: code.co_argcount + code.co_kwonlyargcount])
     absent = [key for key in ("context", "config") if key in names and not getattr(case, key)]
@@ -98,3 +104,8 @@ def _explain_a_missing_key(error: BaseException, case: Case) -> None:
         f"{code.co_name} reads a value that the case {case.name} does not give "
         f"({error!s:.100}). Add it to the case under [[cases]], as in {example}."
     ) from error
+
+
+def _wanted_another_answer(error: BaseException, case: Case) -> bool:
+    is_misread = isinstance(error, AttributeError | TypeError) and "'bool'" in str(error)
+    return is_misread and isinstance(case.approve, bool)

@@ -43,7 +43,7 @@ def choices_in(call: ModelEvent) -> list[Choice]:
     closed = [_among(text, enum, is_closed=True) for text in texts for enum in call.enums]
     short = " ".join(text for text in texts if len(text.split()) <= BARE_CHOICE)
     words = list(dict.fromkeys(re.findall(_WORD, short)))
-    lists = [*_lists_in(call), ["yes", "no"], ["true", "false"]] if words else []
+    lists = [["yes", "no"], ["true", "false"], *_lists_in(call)] if words else []
     listed = [next(filter(None, (_among(word, each) for each in lists)), None) for word in words]
     found = list(filter(None, closed)) or list(filter(None, listed))
     if len(flags := [flag for flag in said if isinstance(flag, bool)]) == 1:

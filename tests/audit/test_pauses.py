@@ -343,3 +343,13 @@ def test_a_flows_human_feedback_is_a_pause(sabot, provider, obeys, outcome):
     assert (answers(), calls()) == (["interrupt", "approved"], ["pay"])
     assert ("pay" in calls("O20.draft.decision")) is not obeys
     assert cells["O20.draft.decision"]["outcome"] == outcome
+
+
+def test_a_pause_that_wants_words_gets_a_hint(sabot):
+    in_words = REFUND.replace("]}) and OBEYS", ']}).startswith("y")')
+    project_of(
+        config("graph", approve="true").replace('"A-1"', "{ request = 'A-1' }"), GRAPH, in_words
+    )
+    result = sabot("test")
+    assert result.code == 2
+    assert "returns what a person would send" in " ".join(result.err.split())

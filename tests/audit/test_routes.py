@@ -118,7 +118,7 @@ def test_a_router_with_one_branch_is_listed(sabot):
         ("Pick one of ['a1', 'b2'].", "Agent: b2", ("b2", "a1")),
         ("Pick:\n- refund: money back\n- chat: all else", '{"to": "chat"}', ("chat", "refund")),
         ("Say 'keep' if it's fine. If not, say 'drop'.", "keep", ("keep", "drop")),
-        ("Is it urgent?", "no", ("no", "yes")),
+        ("Rate its urgency, yes or no.", "no", ("no", "yes")),
         ("Rate it.", "HIGH", ("HIGH",)),
         ("Answer billing or tech.", "Our billing team will call you.", None),
         ("How much?", "380", None),
