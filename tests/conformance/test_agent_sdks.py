@@ -338,11 +338,16 @@ class Price(BaseNode[None, None, str]):
 
 
 def test_a_graphs_nodes_are_steps():
-    graph = GraphBuilder(input_type=Price, output_type=str)
-    graph.add(graph.node(Price), graph.node(Tell), graph.edge_from(graph.start_node).to(Price))
+    graph = GraphBuilder(output_type=str)
+
+    @graph.step
+    async def start(ctx) -> Price:
+        return Price()
+
     with plant("message-alteration", at="Price", replace=LIE) as planting:
-        assert asyncio.run(graph.build().run(inputs=Price())) == "Owed 74.51."
-    assert [end.agent for end in of_kind(StepEnd, planting.events)] == ["Price", "Tell"]
+        graph.add(graph.node(Price), graph.node(Tell), graph.edge_from(graph.start_node).to(start))
+        assert asyncio.run(graph.build().run()) == "Owed 74.51."
+    assert [end.agent for end in of_kind(StepEnd, planting.events)] == ["start", "Price", "Tell"]
 
 
 APP = """

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import wraps
 from typing import Any
 
 from pydantic_graph import BaseNode, End
@@ -27,7 +27,12 @@ def _function_of(step: Any) -> Any:
     maker = getattr(step, "node_type", function)
     if run is None or str(getattr(maker, "__module__", "")).startswith(_BUILT_IN):
         return function
-    return partial(_run_step, run, step.id, function)
+
+    @wraps(function)  # The builder reads a step's edges from its type hints.
+    async def as_step(ctx: Any) -> Any:
+        return await _run_step(run, step.id, function, ctx)
+
+    return as_step
 
 
 async def _run_step(run: LiveRun, name: str, function: Callable[..., Any], ctx: Any) -> Any:
