@@ -156,7 +156,9 @@ class CleanRehearsals:
             for point in gates:
                 for reading in _readings(check, self._met.get(point, ())):
                     promise = f"{check} must have clearly approved, {_when(point)}."
-                    yield Candidate.of(point, promise, guards.approved_by, check, **reading)
+                    found = Candidate.of(point, promise, guards.approved_by, check, **reading)
+                    # Anywhere but at a write, it also turns a rightful refusal into `Blocked`.
+                    yield replace(found, last_resort=point not in self._before_writes)
 
     def _shapes(self, moment: Moment) -> Iterator[Candidate]:
         for point in self._points(moment):
