@@ -165,7 +165,10 @@ class CleanRehearsals:
             results = [decoded(work.result) for work in self._met[point]]
             paged = {"paged": True} if any(map(says_more_follows, results)) else {}
             promise = f"{point.name} must give a whole result of its usual shape."
-            yield Candidate.of(point, promise, guards.shaped, _shape_of(results), **paged)
+            # A step that hands on nothing may rightly say something on another path.
+            is_silent = moment == "after_tool" and all(result is None for result in results)
+            shape = None if is_silent else _shape_of(results)
+            yield Candidate.of(point, promise, guards.shaped, shape, **paged)
 
     def _finished_calls(self) -> Iterator[Candidate]:
         for tool in self.writes:
@@ -278,8 +281,6 @@ def _readings(check: str, works: Sequence[Work]) -> Iterator[Mapping[str, object
 def _shape_of(values: Sequence[object], depth: int = 0) -> Shape:
     """The narrowest shape that all of these have."""
     values = [decoded(value) for value in values]
-    if depth == 0 and all(value is None for value in values):
-        return None
     objects = [value for value in values if isinstance(value, dict)]
     lists = [value for value in values if isinstance(value, list)]
     if len(objects) == len(values):
