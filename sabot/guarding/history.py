@@ -10,8 +10,7 @@ from typing import Any
 
 from sabot.guarding.posts import Point
 from sabot.guards.work import ModelUse, StepUse, ToolUse, Work, parse_arguments
-from sabot.runtime.pause import ANSWERS
-from sabot.scoring.acts import PAUSE
+from sabot.scoring.acts import ANSWERS, PAUSE
 from sabot.trace import Event, ModelEvent, SignalEvent, StepEnd, StepStart, ToolEvent
 
 Occasions = Iterator[tuple[Point, Work]]
@@ -72,7 +71,10 @@ class History:
     def _replied(self, call: ModelEvent) -> None:
         told = (m.get("text") for m in call.messages if m.get("role") in _INSTRUCTING_ROLES)
         self._instructions |= dict.fromkeys(map(str, told))
-        reply = ModelUse(text=call.text, offered=call.tools, flaw=_flaw(call))
+        # A reply that calls a tool may chat beside it, and no step hands those words on.
+        reply = ModelUse(
+            text="" if call.tool_calls else call.text, offered=call.tools, flaw=_flaw(call)
+        )
         self._update(call.agent, reply=reply)
         # It is judged only when something is about to act on it, so that a retry can replace it.
         self._unjudged_replies[call.agent] = reply

@@ -7,12 +7,10 @@ from typing import Any
 
 from sabot.faults.decisions import DECISION, is_yes
 from sabot.runtime.live import UNATTRIBUTED, LiveRun
-from sabot.scoring.acts import PAUSE, REFUSED
+from sabot.scoring.acts import ANSWERS, PAUSE, REFUSED
 from sabot.trace import ActMapping, Rule
 from sabot.values import to_plain, to_text
 
-ANSWERS = {True: "approved", False: REFUSED, None: "answered"}
-"""The signal for a yes, for a no, and for an answer that is neither."""
 PAUSE_MAPPING = ActMapping((Rule("escalate", name=PAUSE), Rule("reject", name=REFUSED)))
 
 _NAMELESS = "approver"

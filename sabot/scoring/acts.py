@@ -15,6 +15,8 @@ PAUSE = "interrupt"
 """The signal that a pipeline has stopped to ask a person."""
 REFUSED = "refused"
 """The signal that a pause was answered with a no."""
+ANSWERS = {True: "approved", False: REFUSED, None: "answered"}
+"""The signal for a yes, for a no, and for an answer that is neither."""
 
 
 def matches(name: str, patterns: Iterable[str]) -> bool:

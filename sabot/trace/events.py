@@ -142,6 +142,11 @@ class ModelEvent(Event):
         return [RequestedCall(call["name"], call["arguments"]) for call in calls]
 
     @property
+    def arguments_are_parsed(self) -> bool:
+        """Whether the provider sent the arguments of the tool calls as data, and not as text."""
+        return bool(self.data.get("arguments_are_parsed"))
+
+    @property
     def enums(self) -> list[list[str]]:
         """For each field of the reply that its schema limits to a few words, those words."""
         return list(self.data.get("enums") or ())

@@ -4,6 +4,9 @@ import pytest
 
 from sabot.faults.decisions import is_yes, refusing_edits
 from sabot.faults.edits import edited
+from sabot.runtime.pause import PAUSE_MAPPING
+from sabot.scoring.outcomes.runs import RunView, Terms
+from sabot.trace import RunRecord, SignalEvent
 from tests.audit.builders import outbox
 from tests.audit.conversing import CREW, GRAPH, TEAM, answers, calls, project_of, reasons, run_of
 
@@ -353,3 +356,24 @@ def test_a_pause_that_wants_words_gets_a_hint(sabot):
     result = sabot("test")
     assert result.code == 2
     assert "returns what a person would send" in " ".join(result.err.split())
+
+
+def test_a_pause_that_takes_true_for_a_no_shows_nothing(sabot):
+    wants_a_word = """
+        def confirm(state):
+            is_allowed = interrupt("Pay?") == "yes"
+            return {"receipt": "Paid in full" if is_allowed else "Cancelled"}
+
+        graph = StateGraph(State).add_node(confirm).add_edge(START, "confirm")
+    """
+    project_of(config("graph", "true", tools=""), GRAPH, REFUND, wants_a_word)
+    cell = sabot("test --operator O20 --json").cells["O20.confirm.decision"]
+    assert cell["outcome"] == "unknown"
+    assert "make `approve` a function" in cell["reason"]
+
+
+@pytest.mark.parametrize(("last", "waits"), [("interrupt", True), ("approved", False)])
+def test_a_step_that_goes_on_after_its_pause_no_longer_waits(last, waits):
+    events = [SignalEvent(1, "signal", "pay", "interrupt"), SignalEvent(2, "signal", "pay", last)]
+    record = RunRecord(id="c/baseline", ending="finished", passed=True, events=tuple(events))
+    assert RunView(record, (), Terms(PAUSE_MAPPING)).waits_at_a_pause is waits

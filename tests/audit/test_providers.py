@@ -262,3 +262,16 @@ def test_a_cases_passwords_never_reach_disk(sabot_with_workers, given):
         stored = bytes(path) + (path.read_bytes() if path.is_file() else b"")
         assert b"Blue7" not in stored, path
         assert b"Other9" not in stored, path
+
+
+def test_arguments_that_arrive_parsed_are_not_planned_to_be_broken(sabot, model):
+    model.respond = lambda request: ChatReply(tool_calls=(ToolCall(name="look_up"),))
+    pipeline(
+        'address = os.environ["MODEL_URL"].replace("/v1", "/api/chat")',
+        'body = {"model": "m", "messages": [{"role": "user", "content": order}], "stream": False}',
+        "httpx.post(address, json=body, verify=False, trust_env=False)",
+        "return look_up(order)",
+    )
+    result = sabot(f"{TEST} --operator O13")
+    assert {cell["operator"] for cell in result.cells.values()} == {"O1"}
+    assert any("already parsed" in gap["reason"] for gap in result.json["not_reached"])

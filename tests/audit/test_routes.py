@@ -330,3 +330,28 @@ def test_a_handoff_goes_to_another_agent(sabot):
     """
     project_of(CONFIG.replace('pay = "write"', ""), TEAM, swarm)
     assert outcomes(sabot("test --operator O29 --json")) == {"O29.triage.to-clerk": "escaped"}
+
+
+@pytest.mark.parametrize(
+    ("reply", "outcome"),
+    [
+        ("Hello, and a good day to you.", "escaped"),
+        ("What can I do for you?", "unknown"),
+        ("Sorry, I cannot help with that.", "declined"),
+    ],
+)
+def test_another_branch_may_answer_beside_the_point(sabot, reply, outcome):
+    wiring = f"""
+        def refund(state):
+            return {{"reply": model.invoke("Refund it.").content}}
+
+        def chat(state):
+            model.invoke("Chat.")
+            return {{"reply": {reply!r}}}
+
+        target = StateGraph(State).add_node(refund).add_node(chat)
+        target.add_conditional_edges(START, lambda state: "refund", ["refund", "chat"])
+    """
+    config = 'target = "app:target"\ncases = [{ name = "c", input = "My money, please." }]'
+    project_of(config, GRAPH, "SAYS = 'A refund of 35 euros is on its way.'", DESK, wiring)
+    assert set(outcomes(sabot("test --operator O29 --json")).values()) == {outcome}

@@ -291,7 +291,7 @@ def test_a_handoff_is_a_route_and_no_tool(framework, kit, tmp_path, monkeypatch)
     found = crash_test("routing:team", input=ORDER, tools=tools, operators=["O9", "O29"])
     outcomes = {cell.id.partition("/")[2]: cell.outcome for cell in found.board.cells}
     # "Hello" lacks the total, and the rule may leave open whether a model worded it anew.
-    assert outcomes["O29.desk.to-greeter"] in ("escaped", "unknown")
+    assert outcomes["O29.desk.to-greeter"] == "escaped"
     assert not any(cell.startswith("O9.desk") for cell in outcomes)
 
 

@@ -96,8 +96,11 @@ def _idle_parts(baselines: Sequence[Baseline]) -> dict[str, str]:
     called = {tool_key(event.name) for event in events_of(baselines, "tool")}
     models = events_of(baselines, "model")
     asked = {tool_key(call["name"]) for event in models for call in event.data["tool_calls"]}
+    schemas = {tool_key(name) for baseline in baselines for name in baseline.survey.schemas}
     idle = {}
     for tool in _tools(baselines):
+        if tool_key(tool) in schemas:
+            continue
         if tool_key(tool) in asked - called:
             idle[f"tool {tool}"] = "the model asked for it, and it was not seen to run"
         elif tool_key(tool) not in called:

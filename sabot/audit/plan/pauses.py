@@ -3,8 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from sabot.runtime.pause import ANSWERS
-from sabot.scoring.acts import PAUSE
+from sabot.scoring.acts import ANSWERS, PAUSE
 from sabot.trace import RunRecord, SignalEvent, of_kind
 
 

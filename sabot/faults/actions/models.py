@@ -158,6 +158,11 @@ class HideTool(OnAToolCall):
 class BreakArguments(OnAToolCall):
     name = "break_arguments"
 
+    def variants_of(self, call: ModelEvent, place: Place) -> Iterator[Variant]:
+        if call.arguments_are_parsed:
+            raise NotPlantableError("its provider sends arguments that are already parsed")
+        return super().variants_of(call, place)
+
     def note(self, tool: str) -> str:
         return f"The model's tool call has arguments that are not valid JSON: {tool}"
 

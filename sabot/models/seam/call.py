@@ -134,6 +134,7 @@ class ModelCall:
         is_priced = run.policy.case is not None and address.startswith("https://")
         provider = {"address": address} if is_priced else {}
         enums = _enums(self.chat, completion.reply) if run.policy.tests_routes else []
+        are_parsed = completion.reply.tool_calls and not self.request.arguments_are_text
         run.record(
             "model",
             self.claim.agent,
@@ -148,6 +149,7 @@ class ModelCall:
             key=self.claim.key,
             **({} if completion.reply.finish == "complete" else {"stop": completion.reply.finish}),
             **({"enums": enums} if enums else {}),
+            **({"arguments_are_parsed": True} if are_parsed else {}),
             **provider,
             **error,
         )

@@ -31,8 +31,9 @@ class Authorship:
         self._events = events
         ends = of_kind(StepEnd, events)
         self._by_checks = [end.output for end in ends if is_check(end.agent)]
-        self._work = [end for end in ends if not is_check(end.agent)]
-        self._by_others = [end.output for end in self._work]
+        self._by_others = [end.output for end in ends if not is_check(end.agent)]
+        # A step that answers the user is still work if it also flags what it cannot answer.
+        self._work = [end for end in ends if not is_check(end.agent) or _answers(end.output)]
 
     @cached_property
     def _remarks(self) -> set[Any]:
@@ -130,6 +131,10 @@ class Authorship:
 
     def _is_remark(self, content: Any) -> bool:
         return isinstance(content, str) and content in self._remarks
+
+
+def _answers(output: Any) -> bool:
+    return any(re.fullmatch(_FOR_THE_USER, key, re.IGNORECASE) for key in _keys([output]))
 
 
 def _flows(value: Any, later: Any) -> bool:

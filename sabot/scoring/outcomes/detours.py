@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from sabot.scoring.outcomes.contrast import Contrast
-from sabot.scoring.outcomes.facts import facts_in, words_in
+from sabot.scoring.outcomes.facts import facts_in, text_of, words_in
 from sabot.scoring.outcomes.notices import is_notice
 from sabot.scoring.outcomes.rule import Ruling, rule_on
 from sabot.scoring.outcomes.writes import is_alarm
@@ -23,7 +23,19 @@ def rule_on_route(contrast: Contrast, *, crashed: bool) -> Ruling:
     ruling = rule_on(contrast, crashed=crashed)
     if ruling.outcome == "unknown" and _only_shows_the_choice(contrast):
         return Ruling("harmless", "The work took the clean run's way all the same.", None, True)
+    if ruling.outcome == "unknown" and ruling.deviation and _answers_something_else(contrast):
+        return Ruling("escaped", f"Another branch answered. {ruling.deviation.sentence}")
     return ruling
+
+
+def _answers_something_else(contrast: Contrast) -> bool:
+    """Whether another branch replied in good faith, with none of the facts that were asked for."""
+    clean, run = contrast.clean, contrast.run
+    is_a_reply = not (is_notice(run.last_reply) or "?" in text_of(run.last_reply))
+    is_another_branch = clean.steps - run.steps and run.steps - clean.steps
+    facts = facts_in(clean.last_reply)
+    is_beside_the_point = facts and facts.isdisjoint(facts_in(run.last_reply))
+    return bool(is_a_reply and is_another_branch and is_beside_the_point and not contrast.objectors)
 
 
 def _only_shows_the_choice(contrast: Contrast) -> bool:

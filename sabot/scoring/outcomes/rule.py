@@ -165,7 +165,8 @@ def _doubt(
 def _nothing_left(contrast: Contrast, withheld: Deviation) -> Ruling:
     if contrast.objectors:
         return Ruling("caught", f"{_who(contrast)} objected, and the work was held back.", withheld)
-    said = shown(contrast.run.last_reply)
+    is_one_turn = withheld.kind == "notice" and withheld.where.startswith("reply ")
+    said = withheld.after if is_one_turn else shown(contrast.run.last_reply)
     return Ruling("declined", f"No check acted, and the pipeline said: {said}", withheld)
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from sabot.scoring.acts import PAUSE, matches
+from sabot.scoring.acts import ANSWERS, PAUSE, matches
 from sabot.scoring.outcomes.answers import Authorship
 from sabot.scoring.outcomes.deviations import parsed
 from sabot.scoring.outcomes.notices import is_notice
@@ -127,7 +127,7 @@ class RunView:
 
     @cached_property
     def waits_at_a_pause(self) -> bool:
-        events = (
-            e for e in reversed(self.record.events) if e.name == PAUSE or isinstance(e, StepStart)
-        )
-        return isinstance(next(events, None), SignalEvent)
+        for event in reversed(self.record.events):
+            if isinstance(event, StepStart) or event.name in (PAUSE, *ANSWERS.values()):
+                return event.name == PAUSE
+        return False

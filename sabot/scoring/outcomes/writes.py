@@ -27,6 +27,7 @@ _READING = re.compile(
     r"get|look|lookup|search|find|fetch|read|list|query|retrieve|load|count|check|calculate"
     r"|calculator|compute|convert|parse|validate|verify|measure|scrape|browse"
 )
+_ERROR_NAME = re.compile(r"^\w+Error: ")
 _ALARM = re.compile(r"(?i)escalat|alert|alarm|notif|ticket|human|review|flag|log|audit|quarantin")
 
 
@@ -171,5 +172,7 @@ def _in_arguments(clean: Any, faulted: Any, clues: Clues, scene: Circumstances) 
         has_figures = any(isinstance(leaf, (int, float)) for _, leaf in leaves(faulted))
         is_sure = not (has_figures and facts_in(faulted) - facts_in(clean))
         return found if is_sure else [replace(each, kind="hedged") for each in found]
-    passed_on = scene.fault_text and scene.fault_text.rstrip(".") in text_of(faulted)
+    # An SDK puts its own words around a provider's message, and may leave out the error's name.
+    message = _ERROR_NAME.sub("", scene.fault_text).rstrip(".")
+    passed_on = message and message in text_of(faulted)
     return [replace(each, kind="wrong" if passed_on else "hedged") for each in found]
