@@ -132,7 +132,7 @@ def _dry_run(config: Config, options: Options, runner: Runner, *, as_json: bool)
         if not baseline.record.passed:
             cause = baseline.record.error or "its result did not pass"
             raise IncompleteError(f"The baseline of {name} failed, so it has no cells: {cause}")
-    expected = forecast(plan, read_prices(config.prices) if config.prices else {})
+    expected = forecast(plan, read_prices(config.prices) if config.prices else {}, config.max_cells)
     if as_json:
         print(json.dumps(asdict(expected) | {"model_calls": runner.model_calls}))
     else:

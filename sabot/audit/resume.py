@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from importlib.util import find_spec
@@ -26,6 +26,7 @@ _NO_RUN_DEPENDS_ON = {
 _SOURCE = (".py", ".yaml", ".yml", ".j2", ".jinja", ".jinja2", ".env")
 _NOT_THE_PROJECTS = ("__pycache__", "node_modules", "site-packages")
 _MOST_FOLDERS = 5000
+_FILE = "file "
 
 
 def fingerprints(config: Config, cases: Mapping[str, Case]) -> dict[str, str]:
@@ -37,13 +38,20 @@ def fingerprints(config: Config, cases: Mapping[str, Case]) -> dict[str, str]:
     }
 
 
+def files_read(config: Config, clean: Iterable[Baseline]) -> dict[str, str]:
+    """A fingerprint for each file that a clean run read, wherever it lies."""
+    paths = {Path(path) for baseline in clean for path in baseline.survey.reads}
+    inputs = (path for path in sorted(paths) if not path.is_relative_to(config.folder))
+    return {f"{_FILE}{path}": _stamp(path) for path in inputs}
+
+
 def runs_to_keep(
     folder: RunFolder, manifest: Manifest, groups: Sequence[Group], clean: Mapping[str, Baseline]
 ) -> set[str]:
     """`manifest`, `groups` and the `clean` runs are today's, and `folder` holds the last test."""
     finished = partial(store.finished_run, folder)
     try:
-        if folder.manifest().fingerprints != manifest.fingerprints:
+        if not _still_hold(folder.manifest().fingerprints, manifest.fingerprints):
             return set()
         earlier = {group.id: group for group in folder.groups()}
         if not Schedule(plan_arms(list(earlier.values())), finished).pending:
@@ -58,6 +66,22 @@ def runs_to_keep(
         }
     except UsageError:  # There is no earlier test, or it is damaged.
         return set()
+
+
+def _still_hold(earlier: Mapping[str, str], today: Mapping[str, str]) -> bool:
+    """Today's runs may read other files, as a write tool is answered from its record."""
+    files = [name for name in earlier if name.startswith(_FILE)]
+    now = {name: value for name, value in today.items() if not name.startswith(_FILE)}
+    return earlier == now | {name: _stamp(Path(name.removeprefix(_FILE))) for name in files}
+
+
+def _stamp(path: Path) -> str:
+    """Data may be too large to hash at every test."""
+    try:
+        status = path.stat()
+    except (OSError, ValueError):
+        return "missing"
+    return _digest([status.st_size, status.st_mtime_ns])
 
 
 def _asks_the_same(earlier: RunRecord | None, today: RunRecord) -> bool:

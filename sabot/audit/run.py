@@ -154,6 +154,7 @@ class Audit:
         # Before the runs, so that an edit made during them counts as a change.
         fingerprints = resume.fingerprints(self.config, self._cases)
         baselines = self.first_baselines()
+        fingerprints |= resume.files_read(self.config, baselines.values())
         passed = {name: b for name, b in baselines.items() if b.record.passed}
         if len(passed) == len(baselines) and self._options.only is None:
             discovery.refuse_unknown_names(self.config, list(passed.values()))

@@ -3,6 +3,7 @@
 import asyncio
 import builtins
 import inspect
+import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -21,6 +22,7 @@ from sabot.audit.earlier_case import run_earlier_case
 from sabot.audit.effects.policy import CasePolicy, OutsideRuns, unread_refusal
 from sabot.audit.effects.record import WriteRecord
 from sabot.audit.modules import Project
+from sabot.audit.reads import Reads
 from sabot.audit.survey import SURVEY
 from sabot.engine import Job, JobResult
 from sabot.errors import UsageError, unknown_name
@@ -60,6 +62,7 @@ class OwnPipeline:
     """The user's operator functions."""
     _project: Project = field(init=False)
     _threads: Threads = field(init=False)
+    _reads: Reads = field(init=False)
     _plain: dict[object, dict[str, str]] = field(init=False, default_factory=dict)
     """The plain functions that were intercepted, by `as_tool` or `as_step` and then by name."""
 
@@ -82,6 +85,8 @@ class OwnPipeline:
             seams.enter_context(attached())
             seams.intercept_attribute(builtins, "input", answer_input)
             self._threads = Threads(seams)
+            if self.first:
+                self._reads = Reads(seams)
             seams.enter_context(idle.in_background())
             self._import()  # A framework takes seconds to load, which are no run's doing.
             yield
@@ -100,10 +105,12 @@ class OwnPipeline:
             run=run, config=self.config, case=case, project=self._project, call_hook=self._call_hook
         )
         self._threads.forget()
+        home = Path.cwd()
         try:
             turns = run_case(target, case, self._earlier_case(run, seams))
             return recorder.record(turns, lambda: self._threads.wait(_SECONDS_FOR_STRAGGLERS))
         finally:
+            os.chdir(home)  # The next run in this process must start where this one did.
             policy.first = False
             if self.first:
                 policy.survey.frameworks = loaded_frameworks()
@@ -113,6 +120,7 @@ class OwnPipeline:
                 parts = {event.agent for event in of_kind(StepStart, run.events)}
                 parts |= {event.name for event in of_kind(ToolEvent, run.events)}
                 policy.survey.locations = self._project.locations(parts)
+                policy.survey.reads = self._reads.files()
                 run.signal(SURVEY, UNATTRIBUTED, **{SURVEY: policy.survey})
             try:
                 self._refuse_unadapted()  # The run may have imported one.

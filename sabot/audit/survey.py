@@ -30,6 +30,8 @@ class Survey:
     """The write tools that an earlier command's record answered for."""
     files: list[str] = field(default_factory=list)
     """Where the framework saves the pipeline's work in every run."""
+    reads: list[str] = field(default_factory=list)
+    """The user's modules and data files that it read."""
     unfaultable: dict[str, str] = field(default_factory=dict)
     """The places that no fault can reach, each with the reason."""
     unmetered: list[str] = field(default_factory=list)

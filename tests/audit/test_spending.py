@@ -141,6 +141,37 @@ def test_an_unfinished_test_resumes_unless_something_changed(
         assert runs_made() == 4
 
 
+@pytest.mark.parametrize("edited", [None, "at_import.json", "in_run.txt"])
+def test_an_edit_to_a_file_that_no_model_sees_stops_a_resume(sabot, edited):
+    app = """
+        import os, pathlib
+
+        with open("at_import.json") as file:
+            RULES = file.read()
+
+        def price():
+            return {"price": 47.15}
+
+        def run(item):
+            pathlib.Path("in_run.txt").read_text()
+            with open("log.txt", "a") as log:
+                print(item, file=log)
+            pathlib.Path("log.txt").read_text()
+            os.chdir("elsewhere")
+            return price()
+    """
+    write("app.py", app)
+    for name in ("at_import.json", "in_run.txt", "elsewhere/empty.txt"):
+        write(name, "1")
+    command = "test app:run --input tea --tool price=read --operator O1 --out out --json"
+    [(cell_id, cell)] = sabot(command).cells.items()
+    assert cell["outcome"] == "escaped"
+    next(Path("out/traces").rglob(f"{cell_id}.json")).unlink()
+    if edited:
+        write(edited, "22")
+    assert ("Resumed" in sabot(command).err) == (edited is None)
+
+
 def test_a_second_command_is_refused_before_it_touches_anything(sabot, server):
     sabot(LIES)
     runs_made()

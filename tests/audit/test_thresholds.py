@@ -61,6 +61,9 @@ def test_far_misses_follow_only_a_near_miss_that_got_nowhere_and_keep_to_the_cap
     capped = sabot("test --operator O1 --max-cells 3 --json")
     assert (len(capped.cells), capped.json["left_out"]) == (3, ["c/O1.pipeline.look_up.stock-high"])
     assert "Up to 4 more follow" in sabot("test --operator O1 --dry-run").out
+    for cap, following in ((1, 0), (3, 1), (9, 4)):
+        dry = sabot(f"test --operator O1 --max-cells {cap} --dry-run --json")
+        assert dry.json["far_misses"] == following
 
 
 def test_a_harmless_far_miss_counts_against_no_floor(sabot):
