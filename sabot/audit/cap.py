@@ -24,8 +24,9 @@ def default_cap(groups: Sequence[Group]) -> int:
 def choose_cells(groups: Sequence[Group], cap: int) -> set[str]:
     """Take each operator at each site, then its other variants, then all of them in more cases.
 
-    A variant is what a cell's name says, such as the field that it changes. Each is taken from the
-    case that has had the fewest cells so far.
+    A variant is what a cell's name says, such as the field that it changes. Cases with the same
+    sites take the same path, and tend to show the same weaknesses. So a variant goes to the path
+    where it was tried least, and there to the case that has had the fewest cells so far.
     """
     variants: defaultdict[_Spot, dict[str, list[str]]] = defaultdict(dict)
     for group in groups:
@@ -37,10 +38,13 @@ def choose_cells(groups: Sequence[Group], cap: int) -> set[str]:
         sites_of[operator] += 1  # Operators take turns, in case the cap is less than one round.
         for rank, (name, cases) in enumerate(named.items()):
             turns += [((n, rank, sites_of[operator]), name, cases) for n in range(len(cases))]
-    chosen, cells_of = set(), Counter[str]()
+    path_of = {group.id: frozenset(cell.fault.site for cell in group.cells) for group in groups}
+    chosen, cells_of, tried = set(), Counter[str](), Counter[tuple[str, frozenset[Site]]]()
     for _, name, cases in sorted(turns, key=lambda turn: turn[0])[:cap]:
-        cases.remove(case := min(cases, key=cells_of.__getitem__))
+        case = min(cases, key=lambda each: (tried[name, path_of[each]], cells_of[each]))
+        cases.remove(case)
         cells_of[case] += 1
+        tried[name, path_of[case]] += 1
         chosen.add(case + name)
     return chosen
 

@@ -10,8 +10,10 @@ import hashlib
 import re
 import time
 from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from pathlib import Path
 
 from sabot.files import write_atomically
@@ -24,29 +26,52 @@ VOLATILE_FORMAT = "sabot.volatile/1"
 VOLATILE_FILE = "volatile.json"
 
 _TIME = r"(?:\d{4}-\d\d-\d\d[T ])?(?P<clock>\d\d?:\d\d)(?::\d\d(?:[.,]\d+)?)?"
-_ID = r"(?:(?<=\\[nrt])|(?<![\w\\-]))(?=[\w-]{0,99}\d)[\w-]{8,100}(?:\.\d+)?"
+_ID = r"(?:(?<=\\[nrt])|(?<![\w\\-]))(?=[\w-]{8})(?=[\w-]{0,99}\d)[\w-]{8,100}(?:\.\d+)?"
 _PART = re.compile(f"{_TIME}|{_ID}", re.ASCII)
 _HELD_BY_THE_SERVER = re.compile(
     r'"(?:previous_response_id|conversation|container|cachedContent|file_id)":(?:\{"id":)?"[^"]*$'
 )
 """Such an id stands for content that the request does not show."""
+_BETWEEN_MESSAGES = '},{"'
 _PLACE_LENGTH = 40
 _MOST_PARTS = 2000
 _RECENT_SECONDS = 120
 
 
-def outline_of(request: str, *, case: str, seed: int, is_clean: bool, planted: set[str]) -> Outline:
-    """Cut the times and ids out of a request's canonical text. Those in `planted` must stay."""
-    fixed, parts, start, before = hashlib.sha256(), [], 0, ""
-    for _, found in zip(range(_MOST_PARTS), _PART.finditer(request), strict=False):
-        between, start = request[start : found.start()] + "\0", found.end()
-        fixed.update(between.encode())
-        before = (before + between)[-_PLACE_LENGTH:]
-        may_vary = found[0] not in planted and not _HELD_BY_THE_SERVER.search(before)
-        place = hashlib.sha256(before.encode()).hexdigest()[:16] if may_vary else None
-        parts.append(VaryingPart(found[0], place, is_now=may_vary and _is_now(found)))
-    fixed.update(request[start:].encode())
-    return Outline(case, seed, is_clean, fixed.hexdigest(), tuple(parts))
+class Outliner:
+    """Outlines one run's requests. Each repeats the history, so a message is searched only once."""
+
+    def __init__(self) -> None:
+        self._offsets: dict[bytes, list[int]] = {}
+        """By a message's hash: where its times and ids begin."""
+
+    def outline(
+        self, request: str, *, case: str, seed: int, is_clean: bool, planted: set[str]
+    ) -> Outline:
+        """Cut the times and ids out of a request's canonical text. Those in `planted` must stay."""
+        fixed, parts, start, before = hashlib.sha256(), [], 0, ""
+        for found in islice(self._parts(request), _MOST_PARTS):
+            between, start = request[start : found.start()] + "\0", found.end()
+            fixed.update(between.encode())
+            before = (before + between)[-_PLACE_LENGTH:]
+            may_vary = found[0] not in planted and not _HELD_BY_THE_SERVER.search(before)
+            place = hashlib.sha256(before.encode()).hexdigest()[:16] if may_vary else None
+            parts.append(VaryingPart(found[0], place, is_now=may_vary and _is_now(found)))
+        fixed.update(request[start:].encode())
+        return Outline(case, seed, is_clean, fixed.hexdigest(), tuple(parts))
+
+    def _parts(self, request: str) -> Iterator[re.Match[str]]:
+        start = 0
+        while start < len(request):
+            end = request.find(_BETWEEN_MESSAGES, start + 1)
+            end = len(request) if end < 0 else end
+            # The text itself would keep a second copy of the history in memory.
+            key = hashlib.sha1(request[start:end].encode(), usedforsecurity=False).digest()
+            if key not in self._offsets:
+                found = islice(_PART.finditer(request, start, end), _MOST_PARTS)
+                self._offsets[key] = [part.start() - start for part in found]
+            yield from filter(None, (_PART.match(request, start + n) for n in self._offsets[key]))
+            start = end
 
 
 def varying_values(text: str) -> set[str]:

@@ -11,8 +11,10 @@ import pytest
 from filelock import FileLock
 
 from sabot import crash_test
+from sabot.audit.cap import choose_cells
 from sabot.models.chat import ChatReply
 from sabot.models.loopback import LoopbackServer
+from sabot.trace import Cell, Fault, Group, Site
 from tests.audit.builders import BILLING, BILLING_CONFIG, outbox, write
 
 FOLDER = Path(".sabot/test-app_run")
@@ -219,3 +221,14 @@ def test_a_write_that_cannot_be_recorded_is_not_made(sabot, billing, monkeypatch
     result = sabot(LIES)
     assert (result.code, outbox()) == (3, [])
     assert "The record of writes could not be saved: No space left on device" in result.err
+
+
+def test_a_cap_tries_a_fault_on_a_rare_path_before_it_repeats_a_common_one():
+    def group(name, *tools):
+        faults = [Fault("O10", Site("tool", "clerk", tool), "skip") for tool in tools]
+        cells = tuple(Cell(f"{name}/O10.{fault.site.name}", fault) for fault in faults)
+        return Group(name, "python", "default", name, 0, cells)
+
+    usual = [group(f"c{number}", "look_up") for number in range(20)]
+    chosen = choose_cells([*usual, group("abroad", "look_up", "convert")], 3)
+    assert chosen == {"c0/O10.look_up", "abroad/O10.convert", "abroad/O10.look_up"}

@@ -17,7 +17,7 @@ from sabot.models.seam.faults import change_request, stand_in_reply
 from sabot.models.seam.history import RunHistory
 from sabot.models.secrets import Secrets
 from sabot.models.spec import Routes
-from sabot.models.volatile import outline_of, varying_values
+from sabot.models.volatile import Outliner, varying_values
 from sabot.models.wire import WireRequest, json_text
 from sabot.runtime.live import LiveRun, current_agent
 from sabot.trace.events import FaultEvent, of_kind
@@ -58,6 +58,7 @@ class ModelCalls:
         self._seed = seed
         self._caller = caller or uuid.uuid4().hex
         self._occurrences: Counter[str] = Counter()
+        self._outliner = Outliner()
         self._failed: dict[str, _Failed] = {}
         self._served: dict[str, str | None] = {}
         self._planted: dict[tuple[str, bytes], OSError] = {}
@@ -239,7 +240,7 @@ class ModelCalls:
             return None
         fired = next(iter(of_kind(FaultEvent, run.events)), None) if run.fired else None
         before, after = map(json_text, (fired.before, fired.after)) if fired else ("", "")
-        return outline_of(
+        return self._outliner.outline(
             canonical.decode(),
             case=run.policy.case,
             seed=self._seed,
