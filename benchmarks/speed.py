@@ -4,7 +4,6 @@ python -m benchmarks.speed [ROW ...] [--inspect ENV] [--full]
 """
 
 import argparse
-import os
 from pathlib import Path
 
 from benchmarks import against_inspect, overhead, own_pipelines, scoring, whole_wave
@@ -32,14 +31,11 @@ def main() -> None:
         parser.error(f"{unknown.pop()!r} is no row. Choose from: {', '.join(ROWS)}")
     if "inspect" in options.rows and not options.inspect:
         parser.error("The row `inspect` needs --inspect ENV.")
-    print("| Row | Measure | Target | Result | Load |\n|---|---|---|---|---|")
+    print("| Row | Measure | Target | Result |\n|---|---|---|---|")
     for name in options.rows or [name for name in ROWS if name != "inspect" or options.inspect]:
         for row in ROWS[name](options):
             result = row.result if row.met else f"**Missed**, {row.result}"
-            load = os.getloadavg()[0]
-            print(
-                f"| `{name}` | {row.measure} | {row.target} | {result} | {load:.1f} |", flush=True
-            )
+            print(f"| `{name}` | {row.measure} | {row.target} | {result} |", flush=True)
 
 
 if __name__ == "__main__":
