@@ -155,6 +155,8 @@ class _Part:
         def answers(statement: str) -> bool:
             if self._admitted(statement) or wording.ASIDE.search(statement):
                 return False
+            if wording.NOUGHT.search(statement) and self._is_like_the_answer(statement):
+                return True
             figures = [w for w in facts_in(statement) - known if w.kind in ("number", "date")]
             is_done = not scene.objection_stands and wording.claims_success(words_in(statement))
             return bool(figures or is_done) and len(_prose(statement)) > 1
@@ -180,10 +182,13 @@ class _Part:
         new = self._new_facts(clause) | planted
         if not new or "wrong" not in self._kinds:
             return False
-        if any(_overlap(usual, clause) >= 0.5 for usual in self._usual):
+        if self._is_like_the_answer(clause):
             return True
         figures = [word for word in new if word in planted or "." in word.value]
         return bool(figures) and not self._scene.objection_stands
+
+    def _is_like_the_answer(self, text: str) -> bool:
+        return any(_overlap(usual, text) >= 0.5 for usual in self._usual)
 
     def _fills_a_blank(self, clause: str) -> bool:
         """Whether a word such as "unknown" stands where a long sentence had a fact."""

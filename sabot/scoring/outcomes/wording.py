@@ -69,6 +69,8 @@ GUESS = _any_of(r"anyway|regardless|assum\w+|default\w*|fall(?:ing )?back|estima
 """What a pipeline says when it admits a failure and answers all the same."""
 NOTHING_FOUND = _any_of(r"(?:no|nothing)(?: \w+){0,3} (?:found|available)|found no\w*|no results?")
 """It may report an empty look-up, or state as a fact that there is nothing."""
+NOUGHT = _any_of(r"(?:nothing|none|zero|free)(?=\W*$)")
+"""At the end of a statement it stands where a figure would, as in "you owe nothing"."""
 COURTESY = _any_of(r"sorry|apolog\w+|unfortunately")
 """It opens bad news as often as it opens a failure."""
 ASIDE = _any_of(
