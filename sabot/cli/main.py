@@ -1,10 +1,11 @@
 """The `sabot` command."""
 
 import io
+import os
 import sys
 from collections.abc import Sequence
 
-from sabot.errors import SabotError, full_disk
+from sabot.errors import IncompleteError, SabotError, full_disk
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -12,6 +13,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.stdout.reconfigure(errors="backslashreplace")  # A model's text outruns any code page.
     try:
         _run(list(sys.argv[1:] if arguments is None else arguments))
+    except BrokenPipeError:
+        # The reader has gone, as `head` does. Python would report that again when it flushes.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(IncompleteError.exit_code)
     except (SabotError, OSError) as raised:
         error = full_disk(raised) or raised
         if not isinstance(error, SabotError):
