@@ -62,6 +62,11 @@ def gaps_left(cells: Collection[Cell], chosen: Collection[str]) -> Iterator[Gap]
         yield Gap(place, "the cap left it out of every case", tuple(operators))
 
 
+def room_for(far_misses: int, made: int, max_cells: int | str | None) -> int:
+    """How many far misses may follow `made` cells. Only the user's own cap holds them back."""
+    return min(far_misses, max(0, max_cells - made)) if isinstance(max_cells, int) else far_misses
+
+
 def far_misses_left(ids: Collection[str]) -> list[Gap]:
     return [Gap(f"{count(len(ids), 'cell')} with a far miss", _LEFT_OUT)] if ids else []
 

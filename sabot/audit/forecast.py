@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
+from sabot.audit.cap import room_for
 from sabot.audit.plan.follow_ups import near_miss_of
 from sabot.audit.run import AuditPlan
 from sabot.engine.schedule import plan_arms
@@ -48,14 +49,13 @@ class Forecast:
 def forecast(plan: AuditPlan, prices: Mapping[str, Price], max_cells: int | str | None) -> Forecast:
     chosen = {cell.id for group in plan.groups for cell in group.cells}
     far_misses = sum(near_miss_of(far) in chosen for far in plan.waiting)
-    room = max(0, max_cells - len(chosen)) if isinstance(max_cells, int) else far_misses
     calls = [call for call in _calls(plan) if not call.in_memory]
     costs = [_cost(call, prices) for call in calls]
     return Forecast(
         cases=len(plan.groups),
         cells=len(chosen),
         left_out=len(plan.manifest.audit_details.left_out),
-        far_misses=min(far_misses, room),
+        far_misses=room_for(far_misses, len(chosen), max_cells),
         by_operator=dict(Counter(c.fault.operator for group in plan.groups for c in group.cells)),
         calls=len(calls),
         input_tokens=sum(call.tokens[0] for call in calls if call.tokens),

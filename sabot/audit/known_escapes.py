@@ -7,6 +7,7 @@ from pathlib import Path
 
 from sabot.errors import UsageError
 from sabot.faults.catalogue import shipped_operators
+from sabot.faults.far_misses import FAR_MISSES
 from sabot.files import read_text, write_atomically
 from sabot.scoring.verdict import DOUBTS, Verdict
 
@@ -16,7 +17,7 @@ _HEADER = f"# {ESCAPES_FORMAT}"
 _AGAINST = re.compile(r"# Accepted against O1 to O(\d+)\.")
 _FIRST_RELEASE_OPERATORS = 20
 _LATER_VARIANT = re.compile(
-    r"(?:-(?:copy\d+|low|high|opposite)|\.(?:not-approved|cannot-approve|in-a-sentence|flag))$"
+    rf"(?:-copy\d+|{'|'.join(FAR_MISSES)}|\.(?:not-approved|cannot-approve|in-a-sentence|flag))$"
 )
 """The first release had one cell where there are now several, and its id stands for them all."""
 _DOUBT_MARK = re.compile(rf"\s*#\s*(?:{'|'.join(DOUBTS)})\s*(?=#|$)")

@@ -119,11 +119,12 @@ class Audit:
 
     def _follow_up(self, plan: AuditPlan) -> None:
         """Go far in each direction with the values whose near miss did not escape."""
-        made = sum(len(group.cells) for group in plan.groups)
         due = due_cells(plan.waiting, score_folder(self.out).cells) if plan.waiting else []
-        most = self.config.max_cells
-        room = max(0, most - made) if isinstance(most, int) else len(due)
-        cells = [plan.waiting[far] for far in due]
+        if not due:
+            return
+        made = sum(len(group.cells) for group in plan.groups)
+        room = cap.room_for(len(due), made, self.config.max_cells)
+        cells = [plan.waiting[far] for far in due[:room]]
         details = plan.manifest.audit_details
         details = replace(
             details,
@@ -132,13 +133,11 @@ class Audit:
         )
         manifest = replace(plan.manifest, details=details)
         groups = [
-            replace(
-                g, cells=(*g.cells, *(c for c in cells[:room] if c.id.rpartition("/")[0] == g.id))
-            )
+            replace(g, cells=(*g.cells, *(c for c in cells if c.id.rpartition("/")[0] == g.id)))
             for g in plan.groups
         ]
         store.write_plan(RunFolder(self.out), manifest, groups)
-        if cells[:room]:
+        if cells:
             self._runner.run(manifest, groups, self.subject(self.out), "Far misses")
 
     def plan(self) -> AuditPlan:
