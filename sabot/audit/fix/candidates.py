@@ -11,7 +11,7 @@ from sabot import guards
 from sabot.audit.fix.rehearsal import Rehearsal
 from sabot.guarding.posts import Moment, Point
 from sabot.guards.shipped.shape import Shape, decoded, says_more_follows
-from sabot.guards.shipped.values import REQUEST, fields_of, stated_values, texts_from, unsourced
+from sabot.guards.shipped.values import REQUEST, result_fields, stated_values, texts_from, unsourced
 from sabot.guards.work import Work, as_text, leaves
 from sabot.trace.details import Parts
 
@@ -224,7 +224,7 @@ def _sourced(point: Point, sources: Mapping[str, list[str]], **how: bool) -> Ite
 
 
 def _fields(works: Sequence[Work]) -> list[str]:
-    return list(dict.fromkeys(name for work in works for name in fields_of(work)))
+    return list(dict.fromkeys(name for work in works for name in result_fields(work)))
 
 
 def _offered(work: Work) -> Sequence[str]:
@@ -244,16 +244,18 @@ def _sources_at(works: Sequence[Work]) -> list[str]:
 
 
 def _is_stated(name: str, works: Sequence[Work]) -> bool:
-    return any(stated_values(fields_of(work).get(name)) for work in works)
+    return any(stated_values(result_fields(work).get(name)) for work in works)
 
 
 def _holds(sources: Sequence[str], name: str, works: Sequence[Work], whole: bool = False) -> bool:
-    return not any(unsourced(fields_of(w).get(name), texts_from(sources, w), whole) for w in works)
+    return not any(
+        unsourced(result_fields(w).get(name), texts_from(sources, w), whole) for w in works
+    )
 
 
 def _is_a_name(sources: Sequence[str], name: str, works: Sequence[Work]) -> bool:
     """Whether it is a few words that are copied. Longer text is worded anew each time."""
-    texts = [leaf for work in works for leaf in leaves(fields_of(work).get(name))]
+    texts = [leaf for work in works for leaf in leaves(result_fields(work).get(name))]
     is_short = all(isinstance(text, str) and len(text.split()) <= _LONGEST_NAME for text in texts)
     return bool(texts) and is_short and _holds(sources, name, works, whole=True)
 

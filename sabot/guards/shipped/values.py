@@ -54,7 +54,7 @@ def sourced(
     """
 
     def examine(work: Work) -> Finding:
-        given = fields_of(work)
+        given = result_fields(work)
         problems = [
             f'{name} holds "{value}", which did not come from {" or ".join(sources)}.'
             for name, sources in arguments.items()
@@ -80,7 +80,7 @@ def echoed(*arguments: str, **options: Unpack[GuardOptions]) -> Guard:
     return Guard(**(GuardOptions(name="echoed") | options), examine=examine)
 
 
-def fields_of(work: Work) -> Mapping[str, object]:
+def result_fields(work: Work) -> Mapping[str, object]:
     fields = decoded(work.result)
     return fields if isinstance(fields, Mapping) else {}
 
