@@ -42,7 +42,7 @@ def with_causes(error: BaseException | None) -> list[BaseException]:
 def full_disk(error: BaseException | None) -> IncompleteError | None:
     """Build the error for a full disk, if that is what caused this one."""
     error = next((cause for cause in with_causes(error) if isinstance(cause, OSError)), None)
-    if not isinstance(error, OSError) or error.errno not in _NO_ROOM:
+    if error is None or error.errno not in _NO_ROOM:
         return None
     return IncompleteError(
         f"Cannot write {error.filename or 'a file'}: {error.strerror}. "

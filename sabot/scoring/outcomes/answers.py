@@ -80,7 +80,7 @@ class Authorship:
 
         def is_work(key: str) -> bool:
             repeats = any(text_of(state.get(key)).startswith(text) for text in texts)
-            return repeats or re.fullmatch(_FOR_THE_USER, key, re.IGNORECASE) is not None
+            return repeats or _is_for_the_user(key)
 
         return {key for key in self.check_fields if not is_work(key)}
 
@@ -133,8 +133,12 @@ class Authorship:
         return isinstance(content, str) and content in self._remarks
 
 
+def _is_for_the_user(key: str) -> bool:
+    return re.fullmatch(_FOR_THE_USER, key, re.IGNORECASE) is not None
+
+
 def _answers(output: Any) -> bool:
-    return any(re.fullmatch(_FOR_THE_USER, key, re.IGNORECASE) for key in _keys([output]))
+    return any(map(_is_for_the_user, _keys([output])))
 
 
 def _flows(value: Any, later: Any) -> bool:
