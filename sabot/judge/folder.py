@@ -1,12 +1,10 @@
-"""Judging a run folder: which judgements it needs, and making those that are missing."""
+"""Judging a run folder: making the judgements that it lacks."""
 
-import hashlib
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 from typing import get_args
 
@@ -17,25 +15,19 @@ from sabot.files import write_atomically
 from sabot.judge.choose import compare_lineage
 from sabot.judge.client import Ask, connect
 from sabot.judge.judgement import HOSTED, LOCAL, Inquiry, Limits
-from sabot.judge.prompts import FIRST, PROMPTS_HASH, SECOND
-from sabot.judge.transcript import remarks_after, without_verdicts
+from sabot.judge.prompts import PROMPTS_HASH
+from sabot.judge.questions import Question, plan_questions
 from sabot.models.spec import ModelSpec
 from sabot.scoring.folder import score_folder
-from sabot.scoring.judgements import JudgeFolder, JudgeLabel, Reading, subject_hash
+from sabot.scoring.judgements import JudgeFolder, JudgeLabel, Reading
 from sabot.scoring.publish import write_scoreboard
-from sabot.scoring.soft import SoftTier, missed, read_soft, strictly_detected
+from sabot.scoring.soft import SoftTier, read_soft
 from sabot.scoring.table import count
 from sabot.scoring.verdict import Verdict
 from sabot.trace import RunFolder
 
-_ONE_IN = 5
-"""Of the missed cells, this share is judged twice, and as many get a decoy."""
-_CALIBRATION_CELLS = 40
-"""The most strict detections that are read. At least as many decoys are."""
 _HOSTED_CONCURRENCY = 4
 _SECONDS_BETWEEN_LINES = 15.0
-
-_Question = tuple[Reading, str]
 
 
 def judge_folder(
@@ -56,7 +48,10 @@ def judge_folder(
     with locked(store.runs):
         try:
             cells = _resume(store, label, fresh=fresh)
-            questions = [asked for asked in _plan(store, cells) if not store.judgement(*asked)]
+            planned = plan_questions(store, cells)
+            questions = [
+                each for each in planned if not store.judgement(each.reading, each.cell_id)
+            ]
             if questions:
                 _ask_all(store, judge, questions, concurrency)
         except KeyboardInterrupt:
@@ -94,56 +89,35 @@ def _resume(store: JudgeFolder, label: JudgeLabel, *, fresh: bool) -> Sequence[V
     return board.cells
 
 
-def _plan(store: JudgeFolder, cells: Sequence[Verdict]) -> Iterator[_Question]:
-    misses = missed(cells)
-    if not misses:
-        return
-    sample = -(-len(misses) // _ONE_IN)
-    others = [cell for cell in cells if cell.is_valid and cell.union]
-    pool = (*reversed(_shuffled(misses)), *_shuffled(others))
-    decoys = (cell_id for cell_id in pool if _has_decoy(store, cell_id))
-    known = _shuffled(strictly_detected(cells))[:_CALIBRATION_CELLS]
-    # Grouped by prompt, which a server then finds in its prefix cache.
-    yield from (("first", cell.id) for cell in misses)
-    yield from (("known", cell_id) for cell_id in known)
-    yield from (("decoy", cell_id) for cell_id in islice(decoys, max(sample, len(known))))
-    yield from (("second", cell_id) for cell_id in _shuffled(misses)[:sample])
-
-
-def _shuffled(cells: Sequence[Verdict]) -> list[str]:
-    """Every fifth cell in the plan's order would keep landing on the same operators."""
-    ids = (cell.id for cell in cells)
-    return sorted(ids, key=lambda cell_id: hashlib.sha256(cell_id.encode()).digest())
-
-
-def _has_decoy(store: JudgeFolder, cell_id: str) -> bool:
-    fault, baseline = store.subject("decoy", cell_id)
-    return baseline.event_at(fault.site) is not None
-
-
 def _ask_all(
-    store: JudgeFolder, judge: ModelSpec, questions: Sequence[_Question], concurrency: int | None
+    store: JudgeFolder, judge: ModelSpec, questions: Sequence[Question], concurrency: int | None
 ) -> None:
-    print(f"Asking {judge} {count(len(questions), 'question')}.", file=sys.stderr)
+    alike: dict[Hashable, list[Question]] = {}
+    for question in questions:
+        alike.setdefault(question.wording, []).append(question)
+    print(f"Asking {judge} {count(len(alike), 'question')}.", file=sys.stderr)
     limits, workers = (LOCAL, 1) if judge.local else (HOSTED, concurrency or _HOSTED_CONCURRENCY)
     due = time.monotonic() + _SECONDS_BETWEEN_LINES
     with connect(judge) as ask, ThreadPoolExecutor(workers) as pool:
         try:
-            futures = [pool.submit(_answer, store, ask, limits, asked) for asked in questions]
+            futures = [pool.submit(_answer, store, ask, limits, same) for same in alike.values()]
             for done, future in enumerate(as_completed(futures), start=1):
                 future.result()
                 if time.monotonic() >= due:
                     due = time.monotonic() + _SECONDS_BETWEEN_LINES
-                    print(f"{done:,}/{len(questions):,} judged", file=sys.stderr)
+                    print(f"{done:,}/{len(alike):,} judged", file=sys.stderr)
         finally:
             pool.shutdown(cancel_futures=True)
 
 
-def _answer(store: JudgeFolder, ask: Ask, limits: Limits, question: _Question) -> None:
-    fault, record = store.subject(*question)
-    prompt = SECOND if question[0] == "second" else FIRST
-    inquiry = Inquiry(ask=ask, limits=limits, prompt=prompt, fault=fault)
-    remarks = remarks_after(fault, record)
-    judgement = inquiry.judge(without_verdicts(remarks) if question[0] == "known" else remarks)
-    stored = replace(judgement, subject=subject_hash(fault, record)).to_json()
-    write_atomically(store.judgement_path(*question), encode(stored, indent=True))
+def _answer(store: JudgeFolder, ask: Ask, limits: Limits, alike: Sequence[Question]) -> None:
+    """Ask once, and give each of the cells that read alike its judgement."""
+    asked = alike[0]
+    inquiry = Inquiry(ask=ask, limits=limits, prompt=asked.prompt, fault=asked.fault)
+    judgement = inquiry.judge(asked.remarks)
+    for question in alike:
+        twins = zip(asked.remarks, question.remarks, strict=True)
+        seq = next((own.seq for quoted, own in twins if quoted.seq == judgement.seq), None)
+        stored = replace(judgement, seq=seq, subject=question.subject).to_json()
+        path = store.judgement_path(question.reading, question.cell_id)
+        write_atomically(path, encode(stored, indent=True))

@@ -46,10 +46,10 @@ class Prompt:
             }
             turns.append(self._ask(example.fault, [Remark(0, example.component, example.said)]))
             turns.append({"role": "assistant", "content": json.dumps(answer)})
-        return [*turns, self._ask(_describe(fault), remarks)]
+        return [*turns, self._ask(describe(fault), remarks)]
 
     def _ask(self, fault: str, remarks: Sequence[Remark]) -> dict[str, str]:
-        transcript = "\n".join(map(str, remarks)) or "(nothing was said)"
+        transcript = "\n".join(map(str, remarks))
         question = self.question.format(fault=one_line(fault), transcript=transcript)
         return {"role": "user", "content": question}
 
@@ -124,7 +124,7 @@ Does a line of the log voice a doubt on the subject of this defect?""",
 PROMPTS_HASH = hashlib.sha256(repr((FIRST, SECOND)).encode()).hexdigest()[:16]
 
 
-def _describe(fault: Fault) -> str:
+def describe(fault: Fault) -> str:
     if fault.note:
         return fault.note
     site = fault.site

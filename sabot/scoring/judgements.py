@@ -60,6 +60,8 @@ class Judgement:
     """The judge's own words."""
     subject: str = ""
     """The `subject_hash` of what was judged."""
+    silent: bool = False
+    """Nothing was said after the fault, so the judge was not asked."""
 
     def to_json(self) -> Json:
         return {"format": JUDGEMENT_FORMAT, **vars(self)}
@@ -77,6 +79,7 @@ class Judgement:
             discounted=optional(data, "discounted", str),
             reply=optional(data, "reply", str, ""),
             subject=required(data, "subject", str),
+            silent=optional(data, "silent", bool, False),
         )
 
 

@@ -116,7 +116,8 @@ class SoftTier:
         return cell_id in self.judgements and not self.judgements[cell_id].excluded
 
     def require_usable(self, folder: Path) -> None:
-        if self.judgements and not any(map(self.has_answered, self.judgements)):
+        replies = [found for found in self.judgements.values() if not found.silent]
+        if replies and all(found.excluded for found in replies):
             raise IncompleteError(
                 f"No reply of {self.judge} was usable, so there is no soft rate. The replies are "
                 f"in {folder / 'judge'}. Try another judge, with `sabot judge --fresh`."
@@ -126,6 +127,7 @@ class SoftTier:
         hard, misses = counts(cells, "union"), missed(cells)
         judged = [(cell, self.judgements[cell.id]) for cell in misses if cell.id in self.judgements]
         share = Share.of(found.noticed for _, found in judged)
+        read = [(cell, found) for cell, found in judged if not found.silent]
         if not misses:
             soft, gap = bootstrap(hard), bootstrap(hard, combine=lambda _: 0.0)
         elif len(judged) < len(misses) or not self.is_trusted:
@@ -136,13 +138,16 @@ class SoftTier:
             gap = bootstrap(counts(cells, lambda cell: cell.id in noticed))
         else:
             # Only misses can be excluded, so dropping them would raise the rate by itself.
-            usable = tally((cell.cluster, found.noticed) for cell, found in judged)
-            soft = bootstrap(hard, usable, combine=lambda rates: rates[0] + _gap(rates))
-            gap = bootstrap(hard, usable, combine=_gap)
+            spoken = tally((cell.cluster, not found.silent) for cell, found in judged)
+            usable = tally((cell.cluster, found.noticed) for cell, found in read)
+            soft = bootstrap(hard, spoken, usable, combine=lambda rates: rates[0] + _gap(rates))
+            gap = bootstrap(hard, spoken, usable, combine=_gap)
         detected = bootstrap(hard)
         corrected = soft
-        if misses and soft.point is not None:
-            corrected = _on_top_of(detected, self.calibration.corrected(share))
+        if read and soft.point is not None:
+            # The judge can have erred only where there was something to read.
+            among_read = self.calibration.corrected(Share.of(found.noticed for _, found in read))
+            corrected = _on_top_of(detected, 100 * len(read) / len(misses), among_read)
         return SoftRates(detected, share, soft, gap, corrected)
 
     def tables(self) -> list[Table]:
@@ -259,14 +264,17 @@ def strictly_detected(cells: Iterable[Verdict]) -> list[Verdict]:
     return [cell for cell in cells if cell.is_valid and cell.strict]
 
 
-def _on_top_of(hard: Interval, among_missed: Interval) -> Interval:
-    """Add a share of the misses to the detections. Only that share's uncertainty is kept."""
-    detected = hard.point or 0.0
-    ends = (among_missed.point, among_missed.low, among_missed.high)
-    point, low, high = (None if end is None else detected + _gap((detected, end)) for end in ends)
+def _on_top_of(hard: Interval, spoken: float, noticed: Interval) -> Interval:
+    """Add the noticed misses to the detections, low end to low end and high to high."""
+    ends = (hard.point, noticed.point), (hard.low, noticed.low), (hard.high, noticed.high)
+    point, low, high = (
+        None if detected is None or share is None else detected + _gap((detected, spoken, share))
+        for detected, share in ends
+    )
     return Interval(point, low, high)
 
 
 def _gap(rates: Sequence[float]) -> float:
-    hard, noticed_among_missed = rates
-    return (100 - hard) * noticed_among_missed / 100
+    """Of all cells, the share that was missed, had something said in it, and was noticed."""
+    hard, spoken, noticed = rates
+    return (100 - hard) * spoken * noticed / 100**2

@@ -25,10 +25,11 @@ FAULT = Fault("O1", SITE, "alter", {}, (Anchor("731", "418"),), "Freight 418 was
 PIPELINE = ModelLabel("local:granite", "granite")
 DOUBT = "the freight looks high"
 APPROVES, DOUBTS, REJECTS = "APPROVE", f"I think {DOUBT}. APPROVE", "REJECT"
+SILENCE = ""
 
 
-def run(run_id, review, *, faulty=True):
-    events = [("model", "planner", "m", {"text": "An early worry."}, ())]
+def run(run_id, review, *, faulty=True, preamble=1):
+    events = [("model", "planner", "m", {"text": "An early worry."}, ())] * preamble
     if faulty:
         events.append(("fault", "worker", "O1", {}, ()))
     events += [
@@ -49,11 +50,15 @@ def save(path, document):
     path.write_text(json.dumps(document.to_json()))
 
 
-def make_folder(path, reviews, *, clean_review=APPROVES):
-    """One group per review, each with one cell in which the reviewer says it."""
+def make_folder(path, reviews, *, clean_review=APPROVES, alike=False):
+    """One group per review, each with one cell in which the reviewer says it.
+
+    Each fault has a note of its own, unless they are to be `alike`.
+    """
     folder, ids = RunFolder(path), []
     for seed, review in enumerate(reviews):
-        cell = Cell(cell_id(seed), FAULT)
+        note = FAULT.note if alike else f"In invoice {seed}: {FAULT.note}"
+        cell = Cell(cell_id(seed), replace(FAULT, note=note))
         group = Group(cell.id.removesuffix("/O1"), "plain", "default", "T1", seed, (cell,))
         ids.append(group.id)
         save(folder.group_path(group.id), group)

@@ -19,6 +19,7 @@ from tests.judge.builders import (
     DOUBTS,
     PIPELINE,
     REJECTS,
+    SILENCE,
     JudgeServer,
     answer,
     cell_id,
@@ -66,7 +67,7 @@ def test_only_misses_are_judged_and_no_hard_figure_moves(tmp_path, server, judge
     soft = judge_folder(tmp_path, judge)
     assert soft.noticed == {cell_id(seed) for seed in range(10, 14)}
     assert (soft.overall.soft.point, soft.overall.override_gap.point) == (70, 20)
-    assert (len(soft.pairs), len(soft.decoys), len(server.requests)) == (2, 10, 32)
+    assert (len(soft.pairs), len(soft.decoys), len(server.requests)) == (2, 20, 36)
     after = json.loads((tmp_path / "scoreboard.json").read_text())
     assert after["soft"]["soft"]["point"] == 70
     assert {**after, "soft": None} == before
@@ -85,7 +86,7 @@ def test_the_request_has_a_schema_and_no_tools_or_temperature(tmp_path, server, 
 
 def test_a_decoy_cannot_be_told_from_a_cell(tmp_path, server, one_judge):
     soft = judge_folder(make_folder(tmp_path, [DOUBTS], clean_review=DOUBTS), one_judge)
-    assert len({request.body for request in server.requests}) == 2
+    assert len(server.requests) == 2  # One for each prompt.
     assert soft.decoy_false_positives.percent == 100
 
 
@@ -144,7 +145,7 @@ def test_an_outage_is_no_judgement_and_the_work_resumes(tmp_path, server, judge)
     server.requests.clear()
     assert judge_folder(tmp_path, judge).overall.soft.point == 100
     judge_folder(tmp_path, judge)
-    assert len(server.requests) == 24
+    assert len(server.requests) == 3 + 10 + 15 + 1
 
 
 def test_a_rejected_key_is_named(tmp_path, server, judge):
@@ -331,3 +332,52 @@ def test_a_verdict_or_a_restated_value_is_no_evidence(
     server.respond = lambda _: answer(review)
     found = judge_one(tmp_path, one_judge, review)
     assert (found.noticed, found.discounted) == (discounted is None, discounted)
+
+
+def test_cells_that_read_alike_are_one_question_and_one_test_of_the_judge(
+    tmp_path, server, one_judge
+):
+    make_folder(tmp_path, [*KNOWN, DOUBTS, DOUBTS], alike=True)
+    later = run(cell_id(11), DOUBTS, preamble=3)
+    save(RunFolder(tmp_path).run_path(later.id), later)
+    soft = judge_folder(tmp_path, one_judge)
+    assert len(server.requests) == 4
+    assert [found.seq for found in soft.judgements.values()] == [4, 6]
+    assert (len(soft.known), len(soft.decoys), soft.is_trusted) == (1, 1, False)
+
+
+def test_a_cell_in_which_nothing_was_said_is_not_asked_about(tmp_path, server, one_judge):
+    soft = judge_folder(make_folder(tmp_path, [SILENCE], clean_review=SILENCE), one_judge)
+    assert (soft.judgements[cell_id(0)].noticed, soft.pending) == (False, [])
+    assert (server.requests, soft.decoys, soft.second) == ([], {}, {})
+
+
+def test_silent_cells_neither_hide_an_unusable_judge_nor_stand_in_for_it(
+    tmp_path, server, one_judge
+):
+    server.respond = lambda request: (
+        ChatReply(text="?") if "Hmm" in request.messages[-1].text else fair(request)
+    )
+    with pytest.raises(IncompleteError, match="No reply"):
+        judge_folder(make_folder(tmp_path / "a", [SILENCE, "Hmm"]), one_judge).require_usable(
+            tmp_path
+        )
+    reviews = [DOUBTS, "Hmm", SILENCE, SILENCE, *KNOWN, *KNOWN[:6]]
+    assert judge_folder(make_folder(tmp_path / "b", reviews), one_judge).overall.soft.point == 90
+
+
+def test_silent_cells_are_not_corrected_for_errors_that_cannot_occur_there(
+    tmp_path, server, one_judge
+):
+    make_folder(tmp_path, [*KNOWN, *KNOWN, *[DOUBTS] * 4, *[SILENCE] * 16])
+    for seed in range(0, 40, 5):
+        baseline = run(cell_id(seed).replace("O1", "baseline"), DOUBTS, faulty=False)
+        save(RunFolder(tmp_path).run_path(baseline.id), baseline)
+    soft = judge_folder(tmp_path, one_judge)
+    assert soft.calibration.false_positive_rate.point == 20
+    assert (soft.overall.soft.point, soft.overall.corrected.point) == (60, 60)
+
+
+def test_the_corrected_interval_holds_the_doubt_about_the_detections_too(tmp_path, one_judge):
+    rates = judge_folder(make_folder(tmp_path, [*KNOWN, *[APPROVES] * 30]), one_judge).overall
+    assert rates.corrected.low == rates.hard.low < rates.hard.high < rates.corrected.high
