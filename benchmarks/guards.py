@@ -1,4 +1,4 @@
-"""What the guards do behind a scripted reviewer: against wave 2, one by one, and when defeated."""
+"""What the guards do: against wave 2, one by one, and when defeated."""
 
 import argparse
 from collections import Counter
@@ -13,11 +13,13 @@ from sabot.benchmark.matrix import Selection
 from sabot.benchmark.plan import WavePlan, WaveRequest, plan_wave
 from sabot.benchmark.waves import load_wave
 from sabot.engine import Settings, run_plan
+from sabot.models.recording import RECORDING_FILE
 from sabot.models.settings import ModelSettings
 from sabot.scoring.compare import compare
 from sabot.scoring.folder import score_folder
 from sabot.scoring.scoreboard import Scoreboard
 from sabot.scoring.verdict import Verdict
+from sabot.standard import standard_dir
 
 MAGENTIC_ONE = "autogen/guardrail"
 OUTCOMES = {
@@ -33,6 +35,7 @@ class Bench:
     out: Path
     model: str
     seeds: Sequence[int]
+    recording: Path | None = None
 
     def plan(self, wave: int, *without: str) -> WavePlan:
         selection = Selection(seeds=self.seeds)
@@ -41,7 +44,12 @@ class Bench:
         )
 
     def score(self, name: str, plan: WavePlan) -> Scoreboard:
-        settings = Settings(out=self.out / name, models=ModelSettings(routes=plan.routes))
+        # The local model's clean runs are then those of the published waves.
+        published = sorted(standard_dir("runs").glob(f"wave*/{RECORDING_FILE}"))
+        models = ModelSettings(
+            routes=plan.routes, recording=self.recording, layers=tuple(published)
+        )
+        settings = Settings(out=self.out / name, models=models)
         run_plan(plan.manifest, plan.groups, plan.subject, settings)
         board = score_folder(settings.out)
         board.require_complete()
@@ -106,11 +114,14 @@ def _without(bench: Bench, guard: str, whole: Sequence[Verdict]) -> Sequence[Ver
 def defeats(bench: Bench) -> None:
     board = bench.score("defeats", with_defeats(_reviewed(bench.plan(3))))
     print(f"{len(board.cells) - len(board.valid)} cells excluded.")
-    _row("Fault", "Cells", *OUTCOMES.values(), "Model calls a cell", "Detected by")
+    columns = (*OUTCOMES.values(), "Model calls a cell", "False alarms", "Detected by")
+    _row("Fault", "Cells", *columns)
     for name, description in DEFEATS.items():
         cells = [cell for cell in board.valid if cell.id.endswith(f"/{name}")]
-        checks = sorted({check for cell in cells for check in cell.detected_by})
-        _row(description, len(cells), *_figures(cells), ", ".join(checks) or "nothing")
+        checks = Counter(check for cell in cells for check in cell.detected_by)
+        listed = ", ".join(f"{check}: {count}" for check, count in sorted(checks.items()))
+        false_alarms = sum(bool(cell.false_alarm) for cell in cells)
+        _row(description, len(cells), *_figures(cells), false_alarms, listed or "nothing")
 
 
 def _reviewed(plan: WavePlan) -> WavePlan:
@@ -133,9 +144,10 @@ def main() -> None:
     parser.add_argument("--model", default="scripted:blind")
     parser.add_argument("--seed", type=int, action="append", default=[], help="default: all five")
     parser.add_argument("--out", type=Path, help="keep the run folders here, and resume them")
+    parser.add_argument("--recording", type=Path, help="replay the answers in this file, and add")
     arguments = parser.parse_args()
     with nullcontext(arguments.out) if arguments.out else scratch() as out:
-        parts[arguments.part](Bench(out, arguments.model, arguments.seed))
+        parts[arguments.part](Bench(out, arguments.model, arguments.seed, arguments.recording))
 
 
 if __name__ == "__main__":
