@@ -8,7 +8,9 @@ from functools import partial
 from pathlib import Path
 
 from sabot.benchmark.answers import right_answer
+from sabot.benchmark.brief import print_brief
 from sabot.benchmark.expected import expected_calls
+from sabot.benchmark.matrix import Selection
 from sabot.benchmark.plan import WavePlan, WaveRequest, plan_wave
 from sabot.engine import Estimate, Settings, Summary, dry_run, run_plan
 from sabot.errors import IncompleteError
@@ -74,7 +76,8 @@ def run_wave(request: WaveRequest, options: RunOptions) -> None:
     soft = judge_folder(settings.out, judge) if judge else None
     if plan.replays and not soft:
         plan.replays.copy_judgements(settings.out)
-    board = _show_scoreboard(settings.out, summary, options)
+    is_whole_replay = bool(plan.replays) and request.selection == Selection()
+    board = _show_scoreboard(settings.out, summary, options, brief=is_whole_replay)
     if plan.replays:
         _say(plan.replays.confirm(board))
     board.require_complete()
@@ -112,13 +115,17 @@ def engine_settings(plan: WavePlan, options: RunOptions) -> Settings:
     )
 
 
-def _show_scoreboard(out: Path, summary: Summary, options: RunOptions) -> Scoreboard:
+def _show_scoreboard(
+    out: Path, summary: Summary, options: RunOptions, *, brief: bool
+) -> Scoreboard:
     board = score_folder(out)
     write_scoreboard(board, out)
     write_html(out, out / REPORT_FILE, board=board, answers=right_answer)
     if options.as_json:
         calls = {"live": summary.live_calls, "replayed": summary.replayed_calls}
         print(json.dumps(board.to_json() | {"model_calls": calls}))
+    elif brief:
+        print_brief(board)
     else:
         print_scoreboard(board)
     _say(f"Traces and scoreboard: {out}\nReport: {out / REPORT_FILE}")

@@ -10,6 +10,7 @@ from sabot.scoring.scoreboard import Scoreboard, listed
 from sabot.scoring.table import count
 from sabot.standard import standard_dir
 from sabot.trace import RunFolder
+from sabot.trace.fields import Json
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,6 +18,10 @@ class Published:
     folder: Path
     seeds: tuple[int, ...]
     checks_off: bool
+
+    def scoreboard(self) -> Json:
+        stored: Json = read_json(self.folder / "scoreboard.json")
+        return stored
 
     def copy_judgements(self, out: Path) -> None:
         """Give a replay the soft tier too. A judgement counts only for the trace that it read."""
@@ -32,8 +37,7 @@ class Published:
             raise IncompleteError(
                 f"{broken[0].id} could not be replayed: {broken[0].exclusion_reason}. Run it again."
             )
-        stored = read_json(self.folder / "scoreboard.json")["cells"]
-        published = {cell["id"]: cell.items() for cell in stored}
+        published = {cell["id"]: cell.items() for cell in self.scoreboard()["cells"]}
         replayed = [cell for cell in replay.cells if cell.id in published]
         differing = [
             cell.id for cell in replayed if not cell.to_json().items() <= published[cell.id]

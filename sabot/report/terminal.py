@@ -25,25 +25,25 @@ def print_scoreboard(
 ) -> None:
     """Print the escapes first and the headline last, where the eye comes to rest."""
     console = console or terminal()
-    _print_wrapped(console, [board.title], "bold")
-    _print_wrapped(console, ["; ".join(board.labels)], "yellow" if board.model.scripted else "dim")
-    _print_wrapped(console, sections.coverage(board))
+    print_wrapped(console, [board.title], "bold")
+    print_wrapped(console, ["; ".join(board.labels)], "yellow" if board.model.scripted else "dim")
+    print_wrapped(console, sections.coverage(board))
     tables = sections.everything(board) if full else sections.summary(board)
     for table in tables:
         print_table(table, console, full=full)
-    _explain_marks(tables, console)
+    explain_marks(tables, console)
     console.print()
-    _print_wrapped(console, sections.headline(board), "bold")
+    print_wrapped(console, sections.headline(board), "bold")
 
 
 def print_comparison(
     comparison: Comparison, console: Console | None = None, *, full: bool = False
 ) -> None:
     console = console or terminal()
-    _print_wrapped(console, comparison.sentences)
+    print_wrapped(console, comparison.sentences)
     for table in comparison.tables:
         print_table(table, console, full=full)
-    _explain_marks(comparison.tables, console)
+    explain_marks(comparison.tables, console)
 
 
 def print_table(table: Table, console: Console, *, full: bool = False) -> None:
@@ -61,24 +61,24 @@ def print_table(table: Table, console: Console, *, full: bool = False) -> None:
     for row in texts:
         drawn.add_row(*map(Text, row))
     console.print()
-    _print_wrapped(console, [table.title], "bold")
+    print_wrapped(console, [table.title], "bold")
     console.print(drawn)
     if hidden := len(table.rows) - len(rows):
-        _print_wrapped(console, [f"... and {hidden:,} more. --full shows them all."])
-    _print_wrapped(console, table.notes, "dim")
+        print_wrapped(console, [f"... and {hidden:,} more. --full shows them all."])
+    print_wrapped(console, table.notes, "dim")
 
 
-def _explain_marks(tables: Sequence[Table], console: Console) -> None:
+def explain_marks(tables: Sequence[Table], console: Console) -> None:
     if notes := caveats(tables):
         console.print()
-        _print_wrapped(console, notes, "dim")
+        print_wrapped(console, notes, "dim")
 
 
 def _is_text(values: Sequence[Value]) -> bool:
     return all(isinstance(value, str) for value in values)
 
 
-def _print_wrapped(console: Console, sentences: Iterable[str], style: str = "") -> None:
+def print_wrapped(console: Console, sentences: Iterable[str], style: str = "") -> None:
     for sentence in sentences:
         console.print(Text(printable(sentence), style))
 

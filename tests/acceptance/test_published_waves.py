@@ -27,6 +27,8 @@ def test_the_default_run_of_each_wave_reproduces_it(tmp_path):
     for wave in WAVES:
         done = shell(f"python -m sabot.run --wave {wave.removeprefix('wave')}", tmp_path)
         assert "add --model local to run it live" in done.stderr.splitlines()[0]
+        assert "Headline: the median over frameworks" in done.stdout
+        assert len(done.stdout.splitlines()) <= 24
         replay, published = tmp_path / ".sabot" / "replay" / wave, RUNS / wave
         assert traces(replay) == traces(published)
         for name in FILES.keys() - {"scoreboard.json"}:

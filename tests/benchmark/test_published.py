@@ -8,10 +8,13 @@ import sys
 from pathlib import Path
 
 import pytest
+from rich.console import Console
 
+from sabot.benchmark.brief import print_brief
 from sabot.benchmark.matrix import Selection
 from sabot.benchmark.plan import WaveRequest, plan_wave
 from sabot.scoring.folder import score_folder
+from sabot.scoring.table import show
 
 ROOT = Path(__file__).parents[2]
 ONE_GROUP = ["--framework", "langgraph", "--config", "default", "--task", "T1", "--seed", "11"]
@@ -86,3 +89,17 @@ def test_a_replay_that_gives_another_verdict_fails(checkout):
     done = sabot_run(checkout, "--operator", "O6")
     assert done.returncode == 1
     assert f"in 1 cell ({GROUP}/O6)" in done.stderr
+
+
+def test_a_whole_replay_ends_in_one_screen_with_its_headline_under_the_first_waves(
+    capsys, monkeypatch
+):
+    monkeypatch.setattr("sabot.benchmark.brief.terminal", lambda: Console(width=80))
+    board = score_folder(ROOT / "runs" / "wave2")
+    print_brief(board)
+    lines = capsys.readouterr().out.splitlines()
+    assert len(lines) <= 24 - len(["the folder", "the report", "the confirmation"])
+    first, second = (line for line in lines if line[:2] in ("1 ", "2 "))
+    for line, wave in ((first, board.wave1), (second, board)):
+        assert f"{len(wave.valid)} of {len(wave.cells)}" in line
+        assert show(wave.headline) in line
