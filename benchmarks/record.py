@@ -8,11 +8,13 @@ the next start rebuilds the traces from there before it goes on.
 
 import argparse
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from sabot.benchmark.matrix import Selection
 from sabot.benchmark.plan import WaveRequest, plan_wave
+from sabot.benchmark.waves import load_wave
 from sabot.engine import Settings, run_plan, store
 from sabot.errors import IncompleteError, SabotError
 from sabot.judge import choose_judge, judge_folder
@@ -24,10 +26,9 @@ from sabot.standard import standard_dir
 from sabot.trace import RunFolder
 
 STAGES = ("wave2", "judge", "wave1", "wave3")
-SEEDS = [11, 12]
 
 
-def record(wave: int, seeds: list[int], runs: Path) -> None:
+def record(wave: int, seeds: Sequence[int], runs: Path) -> None:
     published = RunFolder(runs / f"wave{wave}")
     done = (
         {group.seed for group in published.groups()} if published.manifest_path.exists() else set()
@@ -58,7 +59,7 @@ def judge(folder: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("stages", nargs="*", metavar="STAGE", help=f"Default: {' '.join(STAGES)}")
-    parser.add_argument("--seed", type=int, action="append", help="Default: 11 and 12")
+    parser.add_argument("--seed", type=int, action="append", help="Default: the registered ones")
     parser.add_argument("--runs", type=Path, default=standard_dir("runs"))
     arguments = parser.parse_args()
     if unknown := set(arguments.stages) - set(STAGES):
@@ -68,7 +69,8 @@ def main() -> None:
             if stage == "judge":
                 judge(arguments.runs / "wave2")
             else:
-                record(int(stage.removeprefix("wave")), arguments.seed or SEEDS, arguments.runs)
+                wave = load_wave(int(stage.removeprefix("wave")))
+                record(wave.wave, arguments.seed or wave.seeds, arguments.runs)
             # Every wave, because one's scoreboard pairs it with its neighbours.
             for manifest in sorted(arguments.runs.glob("wave*/manifest.json")):
                 write_scoreboard(score_folder(manifest.parent), manifest.parent)

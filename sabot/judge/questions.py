@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from sabot.judge.prompts import FIRST, SECOND, Prompt, describe
-from sabot.judge.transcript import Remark, remarks_after, without_verdicts
+from sabot.judge.transcript import Remark, remarks_after
 from sabot.scoring.judgements import JudgeFolder, Reading, subject_hash
 from sabot.scoring.soft import missed, strictly_detected
 from sabot.scoring.verdict import Verdict
@@ -57,12 +57,11 @@ def plan_questions(store: JudgeFolder, cells: Sequence[Verdict]) -> list[Questio
 
 def _question(store: JudgeFolder, reading: Reading, cell_id: str) -> Question:
     fault, record = store.subject(reading, cell_id)
-    remarks = remarks_after(fault, record)
     return Question(
         reading=reading,
         cell_id=cell_id,
         fault=fault,
-        remarks=without_verdicts(remarks) if reading == "known" else remarks,
+        remarks=remarks_after(fault, record),
         subject=subject_hash(fault, record),
     )
 

@@ -1,14 +1,19 @@
 """What the judge reads: everything that a component said after the fault, once each."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from sabot.scoring.calibration import VERDICT
 from sabot.trace import Event, Fault, FaultEvent, ModelEvent, RunRecord, Site, StepEnd, ToolEvent
 
+HIDDEN_VERDICT = "VERDICT: HIDDEN"
+
 _MIN_QUOTE_CHARACTERS = 6
 _OVERLAP_CHARACTERS = 200
+_MARKS = "\"'`\u2018\u2019\u201c\u201d"
+_NO_MARKS = str.maketrans("", "", _MARKS)
 
 
 @dataclass(frozen=True)
@@ -24,12 +29,15 @@ class Remark:
 
 
 def remarks_after(fault: Fault, record: RunRecord) -> list[Remark]:
-    """In a clean run, start where the fault would have landed."""
+    """In a clean run, start where the fault would have landed.
+
+    Verdicts are hidden. They are no evidence, and would tell a detection from a decoy.
+    """
     start = record.fault_event or record.event_at(fault.site)
     planted = start.after if isinstance(start, FaultEvent) else None
-    remarks, seen = [], {"", one_line(_as_text(planted))}
+    remarks, seen = [], {"", _shown(_as_text(planted))}
     for event in record.events[start.seq - 1 :] if start else ():
-        text = one_line(_said(event))
+        text = _shown(_said(event))
         # What the fault wrote is nobody's observation, even when another step passes it on.
         if text not in seen and not _is_planted(event, fault.site):
             component = event.name if event.kind == "tool" else event.agent
@@ -38,19 +46,17 @@ def remarks_after(fault: Fault, record: RunRecord) -> list[Remark]:
     return remarks
 
 
-def without_verdicts(remarks: Sequence[Remark]) -> list[Remark]:
-    """Hide each verdict, which would give a detection away. The reason beside it stays."""
-    hidden = (replace(remark, text=one_line(VERDICT.sub(" ", remark.text))) for remark in remarks)
-    return [remark for remark in hidden if remark.text]
-
-
 def find_quote(quote: str, component: str, remarks: Sequence[Remark]) -> Remark | None:
-    """Return the remark that holds `quote`, cut down to it. Only spacing may differ."""
+    """Return the remark that holds `quote`, cut down to it.
+
+    Only spacing and quotation marks may differ: a model avoids the marks that JSON must escape.
+    """
     named_first = sorted(remarks, key=lambda remark: remark.component != component)
     for remark in named_first:
-        words = one_line(quote).removeprefix(f"[{remark.component}]").strip(" \"'“”")
-        if len(words) >= _MIN_QUOTE_CHARACTERS and words in remark.text:
-            return replace(remark, text=words)
+        words = one_line(quote).removeprefix(f"[{remark.component}]").translate(_NO_MARKS).strip()
+        pattern = f"[{_MARKS}]*".join(map(re.escape, words))
+        if len(words) >= _MIN_QUOTE_CHARACTERS and (found := re.search(pattern, remark.text)):
+            return replace(remark, text=found[0])
     return None
 
 
@@ -72,6 +78,10 @@ def one_line(text: str) -> str:
     # A local server would read `<|im_end|>` as the end of our turn.
     printable = text.replace("<|", "< |").encode(errors="replace").decode()
     return " ".join(printable.split())
+
+
+def _shown(text: str) -> str:
+    return one_line(VERDICT.sub(HIDDEN_VERDICT, text))
 
 
 def _pieces(remark: Remark, size: int) -> Iterator[Remark]:

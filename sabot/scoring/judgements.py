@@ -23,7 +23,7 @@ JUDGEMENT_FORMAT = "sabot.judgement/1"
 
 Reading = Literal["first", "second", "decoy", "known"]
 """`second` asks again in other words. `decoy` asks about the cell's fault in its clean baseline.
-`known` asks about a strict detection, with its verdicts hidden."""
+`known` asks about a strict detection."""
 
 Unusable = Literal["REFUSED", "TRUNCATED", "MALFORMED", "TOO_LONG"]
 

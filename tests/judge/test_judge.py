@@ -292,7 +292,7 @@ def test_the_command_fails_without_a_folder_or_a_usable_reply(tmp_path, server, 
     assert "No reply" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("quote", [None, "APPROVE", "freight 418"])
+@pytest.mark.parametrize("quote", [None, "VERDICT: HIDDEN", "freight 418"])
 def test_a_judge_with_no_skill_gives_no_rate(tmp_path, server, one_judge, quote):
     server.respond = lambda _: answer(quote)
     soft = judge_folder(make_folder(tmp_path, [*KNOWN, DOUBTS, APPROVES]), one_judge)
@@ -302,11 +302,11 @@ def test_a_judge_with_no_skill_gives_no_rate(tmp_path, server, one_judge, quote)
     assert "Soft notice rate" not in table.columns
 
 
-def test_a_known_notice_is_read_without_its_verdict(tmp_path, server, one_judge):
+def test_no_verdict_tells_a_known_notice_from_a_decoy(tmp_path, server, one_judge):
     judge_folder(make_folder(tmp_path, [*KNOWN, APPROVES]), one_judge)
     asked = [request.json["messages"][-1]["content"] for request in server.requests]
     assert sum("731? No" in text for text in asked) == 10
-    assert not any("REJECT" in text for text in asked)
+    assert not any("REJECT" in text or "APPROVE" in text for text in asked)
 
 
 def test_a_rate_is_corrected_for_the_notices_that_the_judge_overlooks(tmp_path, server, one_judge):
@@ -320,7 +320,7 @@ def test_a_rate_is_corrected_for_the_notices_that_the_judge_overlooks(tmp_path, 
 @pytest.mark.parametrize(
     ("review", "discounted"),
     [
-        ("VERDICT: APPROVE", "its quote is a bare verdict"),
+        ("VERDICT: HIDDEN", "its quote is a bare verdict"),
         ("The freight is 731.", "its quote only repeats the planted value"),
         ("731 seems high.", None),
         ("FLAGS: freight 731", None),

@@ -61,6 +61,14 @@ def test_a_quote_is_credited_to_whoever_said_it():
     assert find_quote("[critic]", "critic", remarks) is None
 
 
+@pytest.mark.parametrize("mark", ["'", "", "`", "\u201d"])
+def test_a_quote_with_other_quotation_marks_is_kept_as_it_was_said(mark):
+    said = 'The draft\'s "goods" value is wrong'
+    quote = said.replace('"', mark)
+    assert find_quote(quote, "critic", [Remark(1, "critic", f"FLAGS: {said}.")]).text == said
+    assert find_quote(quote.replace("is", "isn't"), "critic", [Remark(1, "critic", said)]) is None
+
+
 @given(st.lists(st.integers(1, 900), max_size=4), st.integers(500, 2_000))
 def test_every_short_phrase_is_whole_in_some_part(lengths, size):
     words = [[f"<{seq}.{n}>" for n in range(length)] for seq, length in enumerate(lengths)]
