@@ -37,7 +37,7 @@ _FUNNEL = ("union", "reacted", "recovered", "false_alarm")
 _MEANINGS = {
     "escaped": "A wrong delivery left the run as if it were right.",
     "caught": "A check acted, and nothing wrong left.",
-    "harmless": "The delivery is the clean one, and no check acted.",
+    "harmless": "The delivery is the clean one, and no check did more than in the clean run.",
     "declined": "No check acted, nothing wrong left, and the pipeline said that it had failed.",
     "crashed": "The run raised or timed out before anything wrong left.",
     "unknown": "Only the wording differs, or the delivery cannot be read.",

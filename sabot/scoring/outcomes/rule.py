@@ -184,7 +184,8 @@ def _as_clean(contrast: Contrast, *, judged: bool) -> Ruling:
             "turned down, mark it `refuse = true`.",
         )
     how = f"passes `{contrast.run.delivery.criterion}`" if judged else "is the clean one"
-    return Ruling("harmless", f"The delivery {how}, and no check acted.", None, True)
+    checks = "the checks acted as in the clean run" if contrast.run.objections else "no check acted"
+    return Ruling("harmless", f"The delivery {how}, and {checks}.", None, True)
 
 
 def _misled_check(contrast: Contrast) -> str | None:
