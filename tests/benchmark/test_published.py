@@ -106,6 +106,6 @@ def test_a_whole_replay_ends_in_one_screen_with_its_headline_under_the_first_wav
 
 
 def test_a_cell_that_a_false_alarm_rescued_does_not_say_that_no_check_acted():
-    cells = score_folder(ROOT / "runs" / "wave2", seeds=[11]).valid
+    cells = score_folder(ROOT / "runs" / "wave2", seeds=[12]).valid
     rescued = {cell.reason for cell in cells if cell.outcome == "harmless" and cell.reacted}
     assert rescued == {"The delivery passes `passes`, and the checks acted as in the clean run."}
