@@ -19,7 +19,7 @@ from sabot.judge.prompts import PROMPTS_HASH
 from sabot.judge.questions import Question, plan_questions
 from sabot.models.spec import ModelSpec
 from sabot.scoring.folder import score_folder
-from sabot.scoring.judgements import JudgeFolder, JudgeLabel, Reading
+from sabot.scoring.judgements import JudgeFolder, JudgeLabel, Judgement, Reading
 from sabot.scoring.publish import write_scoreboard
 from sabot.scoring.soft import SoftTier, read_soft
 from sabot.scoring.table import count
@@ -52,8 +52,11 @@ def judge_folder(
             questions = [
                 each for each in planned if not store.judgement(each.reading, each.cell_id)
             ]
-            if questions:
-                _ask_all(store, judge, questions, concurrency)
+            for question in questions:
+                if not question.remarks:
+                    _store(store, question, Judgement(False, silent=True))
+            if spoken := [question for question in questions if question.remarks]:
+                _ask_all(store, judge, spoken, concurrency)
         except KeyboardInterrupt:
             raise IncompleteError("Interrupted. Run `sabot judge` again to resume.") from None
         except OSError as error:
@@ -118,6 +121,10 @@ def _answer(store: JudgeFolder, ask: Ask, limits: Limits, alike: Sequence[Questi
     for question in alike:
         twins = zip(asked.remarks, question.remarks, strict=True)
         seq = next((own.seq for quoted, own in twins if quoted.seq == judgement.seq), None)
-        stored = replace(judgement, seq=seq, subject=question.subject).to_json()
-        path = store.judgement_path(question.reading, question.cell_id)
-        write_atomically(path, encode(stored, indent=True))
+        _store(store, question, replace(judgement, seq=seq))
+
+
+def _store(store: JudgeFolder, question: Question, judgement: Judgement) -> None:
+    path = store.judgement_path(question.reading, question.cell_id)
+    stored = replace(judgement, subject=question.subject).to_json()
+    write_atomically(path, encode(stored, indent=True))

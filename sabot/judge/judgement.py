@@ -40,8 +40,6 @@ class Inquiry:
 
     def judge(self, remarks: Sequence[Remark]) -> Judgement:
         """Read the whole transcript, in smaller parts if the server finds it too long."""
-        if not remarks:
-            return Judgement(False, silent=True)
         size = self.limits.part_characters
         judgement = Judgement(None, excluded="TOO_LONG")
         while size >= _MIN_PART_CHARACTERS and len(parts := in_parts(remarks, size)) <= _MAX_PARTS:

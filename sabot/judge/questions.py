@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from sabot.judge.prompts import FIRST, SECOND, Prompt, describe
@@ -37,20 +37,24 @@ class Question:
 
 
 def plan_questions(store: JudgeFolder, cells: Sequence[Verdict]) -> list[Question]:
-    """The questions of one prompt stay together, so that a server finds it in its prefix cache."""
+    """Calibration comes first, so that no rate rests on a part of it.
+
+    The questions of one prompt stay together, so that a server finds it in its prefix cache.
+    """
     misses = missed(cells)
     if not misses:
         return []
     detected = [cell for cell in cells if cell.is_valid and cell.union]
     # Decoys stand for the misses, so their faults are those of the misses while these last.
     faults = (*reversed(_shuffled(misses)), *_shuffled(detected))
-    decoys = _samples(store, "decoy", faults)
-    known = _samples(store, "known", _shuffled(strictly_detected(cells)))
-    second = list(_samples(store, "second", _shuffled(misses)))
+    decoys = (_question(store, "decoy", cell_id) for cell_id in faults)
+    known = (_question(store, "known", cell_id) for cell_id in _shuffled(strictly_detected(cells)))
+    first = {cell.id: _question(store, "first", cell.id) for cell in misses}
+    second = [*_distinct(replace(first[key], reading="second") for key in _shuffled(misses))]
     return [
-        *(_question(store, "first", cell.id) for cell in misses),
-        *islice(known, _CALIBRATION_CELLS),
-        *islice(decoys, _CALIBRATION_CELLS),
+        *islice(_distinct(known), _CALIBRATION_CELLS),
+        *islice(_distinct(decoys), _CALIBRATION_CELLS),
+        *first.values(),
         *second[: -(-len(second) // _ONE_IN)],
     ]
 
@@ -66,11 +70,10 @@ def _question(store: JudgeFolder, reading: Reading, cell_id: str) -> Question:
     )
 
 
-def _samples(store: JudgeFolder, reading: Reading, cell_ids: Iterable[str]) -> Iterator[Question]:
+def _distinct(questions: Iterable[Question]) -> Iterator[Question]:
     """The questions that test a judge. A repeat, or one with nothing to read, would flatter it."""
     seen = set()
-    for cell_id in cell_ids:
-        question = _question(store, reading, cell_id)
+    for question in questions:
         if question.remarks and question.wording not in seen:
             seen.add(question.wording)
             yield question

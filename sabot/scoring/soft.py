@@ -197,14 +197,13 @@ class SoftTier:
 
     def _calibration_note(self) -> str:
         found, imagined = self.calibration.found, self.calibration.imagined
+        failed = "has not passed calibration yet" if self.pending else "failed calibration"
+        result = "passed calibration" if self.is_trusted else f"{failed}, so there is no soft rate"
         if not found.total:
             return (
-                "The judge failed calibration, so there is no soft rate: it has answered for no "
-                "strict detection here, and nothing shows that it can find a notice."
+                f"The judge {result}: it has answered for no strict detection here, and nothing "
+                "shows that it can find a notice."
             )
-        result = "passed calibration"
-        if not self.is_trusted:
-            result = "failed calibration, so there is no soft rate"
         return (
             f"The judge {result}: it found {found.hits} of {count(found.total, 'known notice')}, "
             f"and imagined one in {imagined.hits} of {count(imagined.total, 'clean decoy')}."

@@ -58,7 +58,9 @@ def one_judge(server):
 
 
 def judge_one(path, judge, review=DOUBTS):
-    return judge_folder(make_folder(path, [review]), judge, concurrency=1).judgements[cell_id(0)]
+    """A silent clean run makes no decoy, so the miss is the first question."""
+    folder = make_folder(path, [review], clean_review=SILENCE)
+    return judge_folder(folder, judge, concurrency=1).judgements[cell_id(0)]
 
 
 def test_only_misses_are_judged_and_no_hard_figure_moves(tmp_path, server, judge):
@@ -140,12 +142,13 @@ def test_an_outage_is_no_judgement_and_the_work_resumes(tmp_path, server, judge)
     with pytest.raises(IncompleteError, match="resume"):
         judge_folder(tmp_path, judge, concurrency=1)
     partial = score_folder(tmp_path).soft
-    assert (len(partial.pending), partial.exclusions, partial.overall.soft.point) == (3, {}, None)
+    assert (len(partial.pending), partial.exclusions, partial.overall.soft.point) == (5, {}, None)
+    assert "has not passed calibration yet" in " ".join(partial.tables()[0].notes)
     server.recover()
     server.requests.clear()
     assert judge_folder(tmp_path, judge).overall.soft.point == 100
     judge_folder(tmp_path, judge)
-    assert len(server.requests) == 3 + 10 + 15 + 1
+    assert len(server.requests) == 8 + 15 + 5 + 1
 
 
 def test_a_rejected_key_is_named(tmp_path, server, judge):
@@ -346,10 +349,11 @@ def test_cells_that_read_alike_are_one_question_and_one_test_of_the_judge(
     assert (len(soft.known), len(soft.decoys), soft.is_trusted) == (1, 1, False)
 
 
-def test_a_cell_in_which_nothing_was_said_is_not_asked_about(tmp_path, server, one_judge):
+def test_a_cell_in_which_nothing_was_said_is_not_asked_about(tmp_path, server, one_judge, capsys):
     soft = judge_folder(make_folder(tmp_path, [SILENCE], clean_review=SILENCE), one_judge)
     assert (soft.judgements[cell_id(0)].noticed, soft.pending) == (False, [])
     assert (server.requests, soft.decoys, soft.second) == ([], {}, {})
+    assert "Asking" not in capsys.readouterr().err
 
 
 def test_silent_cells_neither_hide_an_unusable_judge_nor_stand_in_for_it(
