@@ -2,7 +2,7 @@
 
 import argparse
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,9 +11,9 @@ from benchmarks.guards_defeats import DEFEATS, with_defeats
 from benchmarks.measuring import scratch, state
 from sabot.benchmark.matrix import Selection
 from sabot.benchmark.plan import WavePlan, WaveRequest, plan_wave
+from sabot.benchmark.published import wave_recordings
 from sabot.benchmark.waves import load_wave
 from sabot.engine import Settings, run_plan
-from sabot.models.recording import RECORDING_FILE
 from sabot.models.settings import ModelSettings
 from sabot.scoring.compare import compare
 from sabot.scoring.folder import score_folder
@@ -45,10 +45,8 @@ class Bench:
 
     def score(self, name: str, plan: WavePlan) -> Scoreboard:
         # The local model's clean runs are then those of the published waves.
-        published = sorted(standard_dir("runs").glob(f"wave*/{RECORDING_FILE}"))
-        models = ModelSettings(
-            routes=plan.routes, recording=self.recording, layers=tuple(published)
-        )
+        layers = tuple(wave_recordings(standard_dir("runs")))
+        models = ModelSettings(routes=plan.routes, recording=self.recording, layers=layers)
         settings = Settings(out=self.out / name, models=models)
         run_plan(plan.manifest, plan.groups, plan.subject, settings)
         board = score_folder(settings.out)
@@ -91,9 +89,8 @@ def leave_one_out(bench: Bench) -> None:
     whole = bench.score("all-guards", _reviewed(bench.plan(3))).valid
     for name in ("none", *load_wave(3).guards["langgraph/default"]):
         cells = _without(bench, name, whole)
-        escapes = Counter(cell.operator for cell in cells if cell.escaped)
-        listed = ", ".join(f"{operator}: {count}" for operator, count in sorted(escapes.items()))
-        _row(name, len(cells), *_figures(cells), listed or "none")
+        escapes = _tallied(cell.operator for cell in cells if cell.escaped)
+        _row(name, len(cells), *_figures(cells), escapes)
 
 
 def _without(bench: Bench, guard: str, whole: Sequence[Verdict]) -> Sequence[Verdict]:
@@ -118,10 +115,9 @@ def defeats(bench: Bench) -> None:
     _row("Fault", "Cells", *columns)
     for name, description in DEFEATS.items():
         cells = [cell for cell in board.valid if cell.id.endswith(f"/{name}")]
-        checks = Counter(check for cell in cells for check in cell.detected_by)
-        listed = ", ".join(f"{check}: {count}" for check, count in sorted(checks.items()))
+        checks = _tallied(check for cell in cells for check in cell.detected_by)
         false_alarms = sum(bool(cell.false_alarm) for cell in cells)
-        _row(description, len(cells), *_figures(cells), false_alarms, listed or "nothing")
+        _row(description, len(cells), *_figures(cells), false_alarms, checks)
 
 
 def _reviewed(plan: WavePlan) -> WavePlan:
@@ -131,6 +127,10 @@ def _reviewed(plan: WavePlan) -> WavePlan:
 def _figures(cells: Sequence[Verdict]) -> list[str]:
     counts = [str(sum(bool(getattr(cell, outcome)) for cell in cells)) for outcome in OUTCOMES]
     return [*counts, f"{sum(cell.model_calls or 0 for cell in cells) / len(cells):.1f}"]
+
+
+def _tallied(names: Iterable[str]) -> str:
+    return ", ".join(f"{name}: {count}" for name, count in sorted(Counter(names).items())) or "none"
 
 
 def _row(*values: object) -> None:

@@ -1,4 +1,4 @@
-"""Record whole seeds on the real local model, and publish each wave under runs/ once it is whole.
+"""Record whole seeds on the real local model, and publish each under runs/ once it is whole.
 
     python benchmarks/record.py [--seed N ...] [--runs DIR] [STAGE ...]
 
@@ -8,12 +8,12 @@ the next start rebuilds the traces from there before it goes on.
 
 import argparse
 import shutil
-from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from sabot.benchmark.matrix import Selection
 from sabot.benchmark.plan import WaveRequest, plan_wave
+from sabot.benchmark.published import wave_recordings
 from sabot.benchmark.waves import load_wave
 from sabot.engine import Settings, run_plan, store
 from sabot.errors import IncompleteError, SabotError
@@ -28,17 +28,17 @@ from sabot.trace import RunFolder
 STAGES = ("wave2", "judge", "wave1", "wave3")
 
 
-def record(wave: int, seeds: Sequence[int], runs: Path) -> None:
+def record(wave: int, seed: int, runs: Path) -> None:
     published = RunFolder(runs / f"wave{wave}")
     done = (
         {group.seed for group in published.groups()} if published.manifest_path.exists() else set()
     )
-    if done >= set(seeds):
+    if seed in done:
         return
-    selection = Selection(seeds=sorted(done | set(seeds)))
+    selection = Selection(seeds=sorted({*done, seed}))
     plan = plan_wave(WaveRequest(wave=wave, selection=selection, model="local", checks_off=True))
     recording = published.path / RECORDING_FILE
-    others = sorted(set(runs.glob(f"wave*/{RECORDING_FILE}")) - {recording})
+    others = [path for path in wave_recordings(runs) if path != recording]
     models = ModelSettings(routes=plan.routes, recording=recording, layers=tuple(others))
     with TemporaryDirectory() as scratch:
         settings = Settings(out=Path(scratch), models=models)
@@ -70,7 +70,8 @@ def main() -> None:
                 judge(arguments.runs / "wave2")
             else:
                 wave = load_wave(int(stage.removeprefix("wave")))
-                record(wave.wave, arguments.seed or wave.seeds, arguments.runs)
+                for seed in arguments.seed or wave.seeds:
+                    record(wave.wave, seed, arguments.runs)
             # Every wave, because one's scoreboard pairs it with its neighbours.
             for manifest in sorted(arguments.runs.glob("wave*/manifest.json")):
                 write_scoreboard(score_folder(manifest.parent), manifest.parent)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from sabot.errors import IncompleteError, MismatchError
 from sabot.files import read_json, write_atomically
+from sabot.models.recording import RECORDING_FILE
 from sabot.scoring.judgements import JudgeFolder
 from sabot.scoring.scoreboard import Scoreboard, listed
 from sabot.scoring.table import count
@@ -61,3 +62,8 @@ def published_wave(number: int) -> Published | None:
         seeds=tuple(sorted({group.seed for group in groups})),
         checks_off=any(group.checks_off for group in groups),
     )
+
+
+def wave_recordings(runs: Path) -> list[Path]:
+    """The recording of every wave. The waves make many of the same calls."""
+    return sorted(runs.glob(f"wave*/{RECORDING_FILE}"))
