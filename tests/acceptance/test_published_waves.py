@@ -2,13 +2,15 @@
 
 import json
 import os
+import re
 import sys
 from dataclasses import replace
 
+from benchmarks.guards_defeats import DEFEATS
 from sabot.engine.schedule import plan_arms
 from sabot.scoring.publish import FILES
 from sabot.trace import RunFolder
-from tests.acceptance.builders import ROOT, shell
+from tests.acceptance.builders import PAGES, ROOT, shell
 
 RUNS = ROOT / "runs"
 WAVES = [manifest.parent.name for manifest in sorted(RUNS.glob("wave*/manifest.json"))]
@@ -46,6 +48,14 @@ def test_the_scripts_confirm_the_stored_figures_with_nothing_installed(tmp_path)
             )
     for wave in WAVES:
         shell(f"sabot score {RUNS / wave} --check", tmp_path)
+
+
+def test_the_recorded_defeats_give_the_stated_escapes(tmp_path):
+    replay = f"defeats --model local --seed 11 --recording {RUNS / 'defeats' / 'recording.jsonl'}"
+    table = shell(f"PYTHONPATH={ROOT} python -m benchmarks.guards {replay}", tmp_path).stdout
+    for fault in DEFEATS.values():
+        cells, _, _, _, escaped = re.search(rf"{fault} \| (.*)", table)[1].split(" | ")[:5]
+        assert re.search(rf"{fault} \| [^|]* \| {escaped} of {cells} \|", PAGES["results"])
 
 
 def test_only_whole_registered_seeds_are_published():
