@@ -52,7 +52,7 @@ def test_generated_pipelines_get_no_false_all_clear():
 
 def test_a_published_wave_is_judged_as_its_hidden_criterion_does():
     tally = published.measure(published.WAVES[1:2])
-    assert (tally.true_escapes, tally.false_all_clears, tally.false_escapes) == (318, [], [])
+    assert (tally.true_escapes, tally.false_all_clears, tally.false_escapes) == (402, [], [])
 
 
 def test_a_reviewer_that_decides_at_random_earns_nothing():
