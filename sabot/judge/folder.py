@@ -5,6 +5,7 @@ import time
 from collections.abc import Hashable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from typing import get_args
 
@@ -26,6 +27,7 @@ from sabot.scoring.table import count
 from sabot.scoring.verdict import Verdict
 from sabot.trace import RunFolder
 
+_SAMPLED: tuple[Reading, ...] = ("known", "decoy", "second")
 _HOSTED_CONCURRENCY = 4
 _SECONDS_BETWEEN_LINES = 15.0
 
@@ -57,6 +59,7 @@ def judge_folder(
                     _store(store, question, Judgement(False, silent=True))
             if spoken := [question for question in questions if question.remarks]:
                 _ask_all(store, judge, spoken, concurrency)
+            _drop_earlier_samples(store, cells, planned)
         except KeyboardInterrupt:
             raise IncompleteError("Interrupted. Run `sabot judge` again to resume.") from None
         except OSError as error:
@@ -90,6 +93,16 @@ def _resume(store: JudgeFolder, label: JudgeLabel, *, fresh: bool) -> Sequence[V
         )
     write_atomically(store.label_path, encode(label.to_json(), indent=True))
     return board.cells
+
+
+def _drop_earlier_samples(
+    store: JudgeFolder, cells: Sequence[Verdict], planned: Sequence[Question]
+) -> None:
+    """A folder that has grown draws new samples, and the old ones may repeat their questions."""
+    kept = {(question.reading, question.cell_id) for question in planned}
+    for reading, cell in product(_SAMPLED, cells):
+        if (reading, cell.id) not in kept:
+            remove_if_own(store.judgement_path(reading, cell.id))
 
 
 def _ask_all(

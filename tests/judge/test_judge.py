@@ -349,6 +349,16 @@ def test_cells_that_read_alike_are_one_question_and_one_test_of_the_judge(
     assert (len(soft.known), len(soft.decoys), soft.is_trusted) == (1, 1, False)
 
 
+def test_a_folder_that_grew_has_the_soft_tier_of_one_judged_whole(tmp_path, one_judge):
+    reviews = [DOUBTS, *KNOWN, *[DOUBTS] * 9]
+    judge_folder(make_folder(tmp_path / "grown", reviews[:2], alike=True), one_judge)
+    grown, whole = (
+        judge_folder(make_folder(tmp_path / name, reviews, alike=True), one_judge)
+        for name in ("grown", "whole")
+    )
+    assert grown == whole
+
+
 def test_a_cell_in_which_nothing_was_said_is_not_asked_about(tmp_path, server, one_judge, capsys):
     soft = judge_folder(make_folder(tmp_path, [SILENCE], clean_review=SILENCE), one_judge)
     assert (soft.judgements[cell_id(0)].noticed, soft.pending) == (False, [])
