@@ -50,6 +50,9 @@ def record(wave: int, seed: int, runs: Path) -> None:
         shutil.copytree(made.path / "traces", published.path / "traces", dirs_exist_ok=True)
         # Last, because the manifest is what makes the wave a published one.
         shutil.copy(made.manifest_path, published.manifest_path)
+    # Every wave, because one's scoreboard pairs it with its neighbours.
+    for manifest in sorted(runs.glob("wave*/manifest.json")):
+        write_scoreboard(score_folder(manifest.parent), manifest.parent)
 
 
 def judge(folder: Path) -> None:
@@ -72,9 +75,6 @@ def main() -> None:
                 wave = load_wave(int(stage.removeprefix("wave")))
                 for seed in arguments.seed or wave.seeds:
                     record(wave.wave, seed, arguments.runs)
-            # Every wave, because one's scoreboard pairs it with its neighbours.
-            for manifest in sorted(arguments.runs.glob("wave*/manifest.json")):
-                write_scoreboard(score_folder(manifest.parent), manifest.parent)
     except SabotError as error:
         parser.exit(error.exit_code, f"{error}\n")
 
