@@ -27,7 +27,7 @@ from sabot.scoring.table import count
 from sabot.scoring.verdict import Verdict
 from sabot.trace import RunFolder
 
-_SAMPLED: tuple[Reading, ...] = ("known", "decoy", "second")
+_SAMPLED = tuple(reading for reading in get_args(Reading) if reading != "first")
 _HOSTED_CONCURRENCY = 4
 _SECONDS_BETWEEN_LINES = 15.0
 

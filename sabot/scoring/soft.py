@@ -197,7 +197,7 @@ class SoftTier:
 
     def _calibration_note(self) -> str:
         found, imagined = self.calibration.found, self.calibration.imagined
-        failed = "has not passed calibration yet" if self.pending else "failed calibration"
+        failed = "has not passed calibration" if self.pending else "failed calibration"
         result = "passed calibration" if self.is_trusted else f"{failed}, so there is no soft rate"
         if not found.total:
             return (

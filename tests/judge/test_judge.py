@@ -143,7 +143,7 @@ def test_an_outage_is_no_judgement_and_the_work_resumes(tmp_path, server, judge)
         judge_folder(tmp_path, judge, concurrency=1)
     partial = score_folder(tmp_path).soft
     assert (len(partial.pending), partial.exclusions, partial.overall.soft.point) == (5, {}, None)
-    assert "has not passed calibration yet" in " ".join(partial.tables()[0].notes)
+    assert "has not passed calibration" in " ".join(partial.tables()[0].notes)
     server.recover()
     server.requests.clear()
     assert judge_folder(tmp_path, judge).overall.soft.point == 100
