@@ -18,6 +18,7 @@ from sabot.benchmark.waves import load_wave
 from sabot.engine import Settings, run_plan, store
 from sabot.errors import IncompleteError, SabotError
 from sabot.judge import choose_judge, judge_folder
+from sabot.judge.packing import pack_judgements
 from sabot.models.recording import RECORDING_FILE
 from sabot.models.settings import ModelSettings
 from sabot.scoring.folder import score_folder
@@ -56,7 +57,9 @@ def record(wave: int, seed: int, runs: Path) -> None:
 
 
 def judge(folder: Path) -> None:
-    judge_folder(folder, choose_judge("local", RunFolder(folder).manifest().model))
+    runs = RunFolder(folder)
+    judge_folder(folder, choose_judge("local", runs.manifest().model))
+    pack_judgements(runs)
 
 
 def main() -> None:

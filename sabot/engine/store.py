@@ -103,6 +103,8 @@ def pack(folder: RunFolder) -> None:
         runs = [record.to_json() for record in map(folder.run, ids) if record]
         document = share({"format": PACK_FORMAT, "runs": runs}, smallest=_WORTH_PACKING)
         write_atomically(folder.pack_path(group.id), encode_masked(document))
+        # Without indentation, the plan fits in one disk block.
+        write_atomically(folder.group_path(group.id), encode(group.to_json()))
         for run_id in ids:
             folder.run_path(run_id).unlink(missing_ok=True)
 

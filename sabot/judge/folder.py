@@ -7,7 +7,6 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
-from typing import get_args
 
 from sabot.engine.encoding import encode
 from sabot.engine.store import locked, remove_if_own
@@ -16,18 +15,19 @@ from sabot.files import write_atomically
 from sabot.judge.choose import compare_lineage
 from sabot.judge.client import Ask, connect
 from sabot.judge.judgement import HOSTED, LOCAL, Inquiry, Limits
+from sabot.judge.packing import unpack_judgements
 from sabot.judge.prompts import PROMPTS_HASH
 from sabot.judge.questions import Question, plan_questions
 from sabot.models.spec import ModelSpec
 from sabot.scoring.folder import score_folder
-from sabot.scoring.judgements import JudgeFolder, JudgeLabel, Judgement, Reading
+from sabot.scoring.judgements import READINGS, JudgeFolder, JudgeLabel, Judgement
 from sabot.scoring.publish import write_scoreboard
 from sabot.scoring.soft import SoftTier, read_soft
 from sabot.scoring.table import count
 from sabot.scoring.verdict import Verdict
 from sabot.trace import RunFolder
 
-_SAMPLED = tuple(reading for reading in get_args(Reading) if reading != "first")
+_SAMPLED = tuple(reading for reading in READINGS if reading != "first")
 _HOSTED_CONCURRENCY = 4
 _SECONDS_BETWEEN_LINES = 15.0
 
@@ -75,7 +75,9 @@ def judge_folder(
 
 def _resume(store: JudgeFolder, label: JudgeLabel, *, fresh: bool) -> Sequence[Verdict]:
     """Claim the folder for this judge, and return its cells."""
-    made = [file for name in get_args(Reading) for file in (store.path / name).rglob("*.json")]
+    made = [file for name in READINGS for file in (store.path / name).rglob("*.json")]
+    if store.pack_path.exists():
+        made.append(store.pack_path)
     if fresh:
         for file in (*made, store.label_path):
             remove_if_own(file)
@@ -86,6 +88,7 @@ def _resume(store: JudgeFolder, label: JudgeLabel, *, fresh: bool) -> Sequence[V
             f"{store.path} holds judgements {whose}, which cannot be mixed with new ones. "
             "Use `sabot judge --fresh` to discard them, or judge a copy of the folder."
         )
+    unpack_judgements(store.runs)
     board = score_folder(store.runs.path)
     if not board.valid:
         raise IncompleteError(

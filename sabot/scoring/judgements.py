@@ -3,6 +3,7 @@
 ```
 judge/judge.json                 which model judged
 judge/<reading>/<cell id>.json   one judgement
+judge/judgements.json            those of a published folder, in place of their own files
 ```
 """
 
@@ -11,8 +12,9 @@ from __future__ import annotations
 import hashlib
 import json
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 from sabot.scoring.calibration import lack_of_evidence
 from sabot.trace import Fault, RunFolder, RunRecord
@@ -20,10 +22,13 @@ from sabot.trace.fields import Json, one_of, optional, read_versioned, required
 
 JUDGE_FORMAT = "sabot.judge/1"
 JUDGEMENT_FORMAT = "sabot.judgement/1"
+JUDGEMENTS_FORMAT = "sabot.judgements/1"
 
 Reading = Literal["first", "second", "decoy", "known"]
 """`second` asks again in other words. `decoy` asks about the cell's fault in its clean baseline.
 `known` asks about a strict detection."""
+
+READINGS: tuple[Reading, ...] = get_args(Reading)
 
 Unusable = Literal["REFUSED", "TRUNCATED", "MALFORMED", "TOO_LONG"]
 
@@ -101,6 +106,10 @@ class JudgeFolder:
     def label_path(self) -> Path:
         return self.path / "judge.json"
 
+    @property
+    def pack_path(self) -> Path:
+        return self.path / "judgements.json"
+
     def judgement_path(self, reading: Reading, cell_id: str) -> Path:
         trace = self.runs.run_path(cell_id).relative_to(self.runs.path / "traces")
         return self.path / reading / trace
@@ -117,12 +126,24 @@ class JudgeFolder:
         assert record is not None, "only a scored cell is judged"
         return next(cell.fault for cell in group.cells if cell.id == cell_id), record
 
-    def judgement(self, reading: Reading, cell_id: str) -> Judgement | None:
-        """None if it has not been made, or was made of a run that has since been replaced."""
+    @cached_property
+    def packed(self) -> dict[tuple[Reading, str], Judgement]:
+        if not self.pack_path.exists():
+            return {}
+        return read_versioned(self.pack_path, JUDGEMENTS_FORMAT, _decode_pack)
+
+    def stored(self, reading: Reading, cell_id: str) -> Judgement | None:
+        """The judgement as it was written. Its own file overrides the pack."""
         path = self.judgement_path(reading, cell_id)
         if not path.exists():
+            return self.packed.get((reading, cell_id))
+        return read_versioned(path, JUDGEMENT_FORMAT, Judgement.from_json)
+
+    def judgement(self, reading: Reading, cell_id: str) -> Judgement | None:
+        """None if it has not been made, or was made of a run that has since been replaced."""
+        found = self.stored(reading, cell_id)
+        if found is None:
             return None
-        found = read_versioned(path, JUDGEMENT_FORMAT, Judgement.from_json)
         fault, record = self.subject(reading, cell_id)
         if found.subject != subject_hash(fault, record):
             return None
@@ -132,3 +153,11 @@ class JudgeFolder:
             if lack := lack_of_evidence(found.quote, event, fault, record):
                 return replace(found, noticed=False, discounted=lack)
         return found
+
+
+def _decode_pack(data: Json) -> dict[tuple[Reading, str], Judgement]:
+    return {
+        (reading, cell_id): Judgement.from_json(required(data[reading], cell_id, dict))
+        for reading in READINGS
+        for cell_id in required(data, reading, dict)
+    }

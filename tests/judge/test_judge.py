@@ -8,6 +8,7 @@ import pytest
 from sabot.cli.main import main
 from sabot.errors import IncompleteError, UsageError
 from sabot.judge import choose_judge, judge_folder
+from sabot.judge.packing import pack_judgements
 from sabot.judge.prompts import SECOND
 from sabot.models.chat import ChatReply
 from sabot.models.local import JUDGE
@@ -215,8 +216,11 @@ def test_a_judgement_does_not_outlive_its_trace(tmp_path, one_judge):
     assert judge_folder(tmp_path, one_judge).judgements[cell_id(0)].noticed is False
 
 
-def test_two_judges_are_never_mixed(tmp_path, server, one_judge):
+@pytest.mark.parametrize("packed", [False, True])
+def test_two_judges_are_never_mixed(tmp_path, server, one_judge, packed):
     judge_one(tmp_path, one_judge)
+    if packed:
+        pack_judgements(RunFolder(tmp_path))
     other = choose_judge("anthropic:claude-test", PIPELINE, server.anthropic_url)
     with pytest.raises(UsageError, match="by openai:gpt-test"):
         judge_folder(tmp_path, other)
@@ -244,6 +248,27 @@ def test_a_damaged_judgement_is_named(tmp_path, one_judge, old, new):
     path = tmp_path / f"judge/first/{cell_id(0)}.json"
     path.write_text(path.read_text().replace(old, new))
     with pytest.raises(UsageError, match=r"O1\.json"):
+        score_folder(tmp_path)
+
+
+def test_packed_judgements_score_the_same_and_are_not_asked_again(tmp_path, server, one_judge):
+    before = judge_folder(make_folder(tmp_path, [DOUBTS, APPROVES, *KNOWN]), one_judge)
+    asked = len(server.requests)
+    pack_judgements(RunFolder(tmp_path))
+    assert {path.name for path in tmp_path.glob("judge/*")} == {"judge.json", "judgements.json"}
+    assert score_folder(tmp_path).soft == before
+    assert (judge_folder(tmp_path, one_judge), len(server.requests)) == (before, asked)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [("judgements/1", "judgements/9"), ("true,", '"yes",'), ('"first"', '"frist"')]
+)
+def test_a_damaged_pack_is_named(tmp_path, one_judge, old, new):
+    judge_one(tmp_path, one_judge)
+    pack_judgements(RunFolder(tmp_path))
+    path = tmp_path / "judge/judgements.json"
+    path.write_text(path.read_text().replace(old, new))
+    with pytest.raises(UsageError, match=r"judgements\.json"):
         score_folder(tmp_path)
 
 
@@ -349,9 +374,12 @@ def test_cells_that_read_alike_are_one_question_and_one_test_of_the_judge(
     assert (len(soft.known), len(soft.decoys), soft.is_trusted) == (1, 1, False)
 
 
-def test_a_folder_that_grew_has_the_soft_tier_of_one_judged_whole(tmp_path, one_judge):
+@pytest.mark.parametrize("packed", [False, True])
+def test_a_folder_that_grew_has_the_soft_tier_of_one_judged_whole(tmp_path, one_judge, packed):
     reviews = [DOUBTS, *KNOWN, *[DOUBTS] * 9]
     judge_folder(make_folder(tmp_path / "grown", reviews[:2], alike=True), one_judge)
+    if packed:
+        pack_judgements(RunFolder(tmp_path / "grown"))
     grown, whole = (
         judge_folder(make_folder(tmp_path / name, reviews, alike=True), one_judge)
         for name in ("grown", "whole")
