@@ -47,8 +47,9 @@ def read_json(path: Path) -> Any:
     try:
         return json.loads(read_bytes(path))
     except json.JSONDecodeError as error:
+        cause = error.msg.removesuffix(" at")
         raise UsageError(
-            f"{path} is truncated or is not JSON: {error.msg} at line {error.lineno}, "
+            f"{path} is truncated or is not JSON: {cause} at line {error.lineno}, "
             f"column {error.colno}. Repair it, or restore it from a copy."
         ) from error
     except UnicodeDecodeError as error:

@@ -3,6 +3,7 @@
 from sabot.benchmark.published import published_wave
 from sabot.report.terminal import explain_marks, print_table, print_wrapped, terminal
 from sabot.scoring.scoreboard import Scoreboard
+from sabot.scoring.sections import mostly_excluded
 from sabot.scoring.soft import SoftTier
 from sabot.scoring.statistics import Interval
 from sabot.scoring.table import Row, Table, show
@@ -34,6 +35,7 @@ def _headlines(board: Scoreboard) -> Table:
     earlier = filter(None, map(published_wave, range(1, board.wave or 1)))
     scoreboards = [*(wave.scoreboard() for wave in earlier), board.to_json()]
     notes = ["Net takes off the false alarms. Strict needs the planted value quoted."]
+    notes += mostly_excluded(board)
     if isinstance(board.soft, SoftTier):
         notes.append(_soft_rate(board.soft))
     return Table(
@@ -56,4 +58,8 @@ def _soft_rate(soft: SoftTier) -> str:
         return "The judge has not read every miss, so there is no soft rate."
     if not soft.is_trusted:
         return "The judge failed calibration, so there is no soft rate."
-    return f"Soft rate, model-labelled and corrected, all rows: {show(soft.overall.corrected)}."
+    noticed = soft.overall.noticed_among_missed
+    return (
+        f"Soft rate, model-labelled and corrected, all rows: {show(soft.overall.corrected)}. "
+        f"The judge found a notice in {noticed.hits} of {noticed.total} misses."
+    )

@@ -28,21 +28,32 @@ def judge(
 ) -> None:
     """Ask a model whether anything noticed the faults that the hard tier missed."""
     from sabot.benchmark.answers import right_answer
+    from sabot.errors import IncompleteError
     from sabot.judge import choose_judge, judge_folder
     from sabot.report.html import REPORT_FILE, write_html
     from sabot.report.terminal import print_scoreboard
     from sabot.scoring.folder import score_folder
     from sabot.scoring.publish import document
+    from sabot.scoring.scoreboard import Scoreboard
     from sabot.trace import RunFolder
 
     pipeline = RunFolder(folder).manifest().model
     chosen = choose_judge(model, pipeline, base_url, same_lineage=allow_same_lineage)
-    soft = judge_folder(
-        folder, chosen, same_lineage=allow_same_lineage, fresh=fresh, concurrency=concurrency
-    )
-    board = score_folder(folder)
-    if (folder / REPORT_FILE).exists():
-        write_html(folder, folder / REPORT_FILE, board=board, answers=right_answer)
+
+    def rescore() -> Scoreboard:
+        board = score_folder(folder)
+        if (folder / REPORT_FILE).exists():
+            write_html(folder, folder / REPORT_FILE, board=board, answers=right_answer)
+        return board
+
+    try:
+        soft = judge_folder(
+            folder, chosen, same_lineage=allow_same_lineage, fresh=fresh, concurrency=concurrency
+        )
+    except IncompleteError:
+        rescore()
+        raise
+    board = rescore()
     if as_json:
         print(document(board).rstrip())
     else:

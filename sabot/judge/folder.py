@@ -29,6 +29,7 @@ from sabot.trace import RunFolder
 
 _SAMPLED = tuple(reading for reading in READINGS if reading != "first")
 _HOSTED_CONCURRENCY = 4
+_PROBE_TOKENS = 16
 _SECONDS_BETWEEN_LINES = 15.0
 
 
@@ -49,17 +50,14 @@ def judge_folder(
     label = JudgeLabel(str(judge), PROMPTS_HASH, lineage)
     with locked(store.runs):
         try:
+            if fresh and _stored_files(store):
+                _require_an_answer(judge)
             cells = _resume(store, label, fresh=fresh)
-            planned = plan_questions(store, cells)
-            questions = [
-                each for each in planned if not store.judgement(each.reading, each.cell_id)
-            ]
-            for question in questions:
-                if not question.remarks:
-                    _store(store, question, Judgement(False, silent=True))
-            if spoken := [question for question in questions if question.remarks]:
-                _ask_all(store, judge, spoken, concurrency)
-            _drop_earlier_samples(store, cells, planned)
+            try:
+                _judge_cells(store, judge, cells, concurrency)
+            finally:
+                # Also after an outage, or it would go on naming judgements that are gone.
+                write_scoreboard(score_folder(store.runs.path), store.runs.path)
         except KeyboardInterrupt:
             raise IncompleteError("Interrupted. Run `sabot judge` again to resume.") from None
         except OSError as error:
@@ -67,17 +65,25 @@ def judge_folder(
                 f"Cannot write to {store.path}: {error.strerror}. "
                 "Make room there, and run `sabot judge` again to resume."
             ) from error
-        write_scoreboard(score_folder(store.runs.path), store.runs.path)
     soft = read_soft(store.runs.path, cells)
     assert soft is not None
     return soft
 
 
+def _stored_files(store: JudgeFolder) -> list[Path]:
+    own = [file for name in READINGS for file in (store.path / name).rglob("*.json")]
+    return [*own, store.pack_path] if store.pack_path.exists() else own
+
+
+def _require_an_answer(judge: ModelSpec) -> None:
+    """A wrong key or address must not cost the judgements that this judge was to replace."""
+    with connect(judge) as ask:
+        ask("Reply in JSON.", [{"role": "user", "content": "Are you there?"}], _PROBE_TOKENS)
+
+
 def _resume(store: JudgeFolder, label: JudgeLabel, *, fresh: bool) -> Sequence[Verdict]:
     """Claim the folder for this judge, and return its cells."""
-    made = [file for name in READINGS for file in (store.path / name).rglob("*.json")]
-    if store.pack_path.exists():
-        made.append(store.pack_path)
+    made = _stored_files(store)
     if fresh:
         for file in (*made, store.label_path):
             remove_if_own(file)
@@ -86,7 +92,7 @@ def _resume(store: JudgeFolder, label: JudgeLabel, *, fresh: bool) -> Sequence[V
         whose = "made with other prompts" if other == label.name else f"by {other}"
         raise UsageError(
             f"{store.path} holds judgements {whose}, which cannot be mixed with new ones. "
-            "Use `sabot judge --fresh` to discard them, or judge a copy of the folder."
+            "`sabot judge --fresh` discards them. To keep them, copy the folder first."
         )
     unpack_judgements(store.runs)
     board = score_folder(store.runs.path)
@@ -96,6 +102,20 @@ def _resume(store: JudgeFolder, label: JudgeLabel, *, fresh: bool) -> Sequence[V
         )
     write_atomically(store.label_path, encode(label.to_json(), indent=True))
     return board.cells
+
+
+def _judge_cells(
+    store: JudgeFolder, judge: ModelSpec, cells: Sequence[Verdict], concurrency: int | None
+) -> None:
+    planned = plan_questions(store, cells)
+    questions = [each for each in planned if not store.judgement(each.reading, each.cell_id)]
+    if spoken := [question for question in questions if question.remarks]:
+        _ask_all(store, judge, spoken, concurrency)
+    # Last, so that a folder whose calibration was cut short still has misses to judge.
+    for question in questions:
+        if not question.remarks:
+            _store(store, question, Judgement(False, silent=True))
+    _drop_earlier_samples(store, cells, planned)
 
 
 def _drop_earlier_samples(

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from sabot.scoring.calibration import VERDICT
+from sabot.scoring.notices import VERDICT
 from sabot.trace import Event, Fault, FaultEvent, ModelEvent, RunRecord, Site, StepEnd, ToolEvent
 
 HIDDEN_VERDICT = "VERDICT: HIDDEN"

@@ -16,7 +16,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal, get_args
 
-from sabot.scoring.calibration import lack_of_evidence
+from sabot.scoring.notices import lack_of_evidence
 from sabot.trace import Fault, RunFolder, RunRecord
 from sabot.trace.fields import Json, one_of, optional, read_versioned, required
 

@@ -11,7 +11,7 @@ from typing import Protocol, TypeVar
 
 from sabot.errors import IncompleteError
 from sabot.scoring.statistics import Interval, Tally, bootstrap, exact, exact_difference, tally
-from sabot.scoring.table import Table, count
+from sabot.scoring.table import Share, Table, count
 from sabot.scoring.verdict import BaselineVerdict, Outcome, Verdict, count_outcomes
 from sabot.scoring.weaknesses import Weakness, find_weaknesses
 from sabot.trace import ModelLabel
@@ -113,6 +113,14 @@ class Scoreboard:
     def valid(self) -> Sequence[Verdict]:
         """The cells that every rate is taken over."""
         return [cell for cell in self.cells if cell.is_valid]
+
+    @cached_property
+    def thin_rows(self) -> dict[str, Share]:
+        """Where rows are compared, the valid share of each that lost most of its cells."""
+        rows = split(self.cells, "row")
+        shares = {row: Share.of(cell.is_valid for cell in cells) for row, cells in rows.items()}
+        thin = {row: valid for row, valid in shares.items() if 2 * valid.hits < valid.total}
+        return thin if len(rows) > 1 else {}
 
     @cached_property
     def outcomes(self) -> dict[Outcome, int]:

@@ -79,6 +79,7 @@ def coverage(board: Scoreboard) -> list[str]:
     codes = split((cell for cell in board.cells if cell.excluded), "excluded")
     parts += [f"{len(cells):,} excluded as {code}" for code, cells in codes.items()]
     sentences = [*controls.rows_without_checks(board), f"{', '.join(parts)}."]
+    sentences += mostly_excluded(board)
     # Blocking fails a baseline, which takes its cells out of every false-alarm rate.
     clean = controls.clean_runs(board)
     if blocked := sum(run.blocked for run in clean):
@@ -93,6 +94,13 @@ def coverage(board: Scoreboard) -> list[str]:
         pending = count(len(board.pending), "planned run")
         sentences.append(f"Incomplete: {pending} still to be made, and in no figure.")
     return [*sentences, *board.remarks]
+
+
+def mostly_excluded(board: Scoreboard) -> list[str]:
+    return [
+        f"Too few valid cells to read: {row}, with {valid.hits:,} of {valid.total:,}."
+        for row, valid in board.thin_rows.items()
+    ]
 
 
 def _spoken(figure: Interval, unit: str) -> str:

@@ -12,7 +12,7 @@ from sabot.errors import IncompleteError
 from sabot.scoring.calibration import Calibration
 from sabot.scoring.judgements import JudgeFolder, JudgeLabel, Judgement, Reading
 from sabot.scoring.scoreboard import counts, listed, split
-from sabot.scoring.statistics import Interval, bootstrap, cohens_kappa, tally, wilson
+from sabot.scoring.statistics import Interval, bootstrap, cohens_kappa, tally
 from sabot.scoring.table import Share, Table, count
 from sabot.scoring.verdict import Verdict
 from sabot.trace import RunFolder
@@ -116,7 +116,8 @@ class SoftTier:
         return cell_id in self.judgements and not self.judgements[cell_id].excluded
 
     def require_usable(self, folder: Path) -> None:
-        replies = [found for found in self.judgements.values() if not found.silent]
+        misses = [found for found in self.judgements.values() if not found.silent]
+        replies = misses or [*self.known.values(), *self.decoys.values()]
         if replies and all(found.excluded for found in replies):
             raise IncompleteError(
                 f"No reply of {self.judge} was usable, so there is no soft rate. The replies are "
@@ -151,11 +152,18 @@ class SoftTier:
         return SoftRates(detected, share, soft, gap, corrected)
 
     def tables(self) -> list[Table]:
-        if missed(self.valid) and not self.is_trusted:
-            checked = self.calibration
-            row = (self.judge, checked.sensitivity, checked.false_positive_rate)
-            columns = ("Judge", "Known notices found, %", "False notices, %")
-            return [Table("Soft tier: no rate", columns, (row,), tuple(self._notes()))]
+        if not missed(self.valid):
+            return [self._rates_table()]
+        if not self.is_trusted:
+            return [self._calibration_table("Soft tier: no rate", self._notes())]
+        return [self._rates_table(), self._calibration_table("The judge's calibration", ())]
+
+    def _calibration_table(self, title: str, notes: Iterable[str]) -> Table:
+        row = (self.judge, self.calibration.sensitivity, self.calibration.false_positive_rate)
+        columns = ("Judge", "Known notices found, %", "False notices, %")
+        return Table(title, columns, (row,), tuple(notes))
+
+    def _rates_table(self) -> Table:
         headings = ("Row", "Detected", "Misses noticed", "Soft notice rate", "Corrected")
         rows = tuple(
             (
@@ -168,21 +176,24 @@ class SoftTier:
             )
             for name, rates in {**self.rows, "all": self.overall}.items()
         )
-        return [Table("Soft tier", (*headings, "Override gap"), rows, tuple(self._notes()))]
+        return Table("Soft tier", (*headings, "Override gap"), rows, tuple(self._notes()))
 
     def _notes(self) -> Iterable[str]:
         yield (
             f"Model-labelled by {self.judge}; the headline does not use it."
             + _LINEAGE_NOTES[self.label.lineage]
         )
-        if missed(self.valid):
+        if self.pairs:
             kappa = "not defined" if self.kappa is None else f"{self.kappa:.2f}"
             agreed = sum(one == other for one, other in self.pairs)
             yield (
                 f"Two prompts agreed on {agreed} of {count(len(self.pairs), 'cell')}. Cohen's "
                 f"kappa is {kappa}{', so confidence is low' if self.low_confidence else ''}."
             )
+        if missed(self.valid):
             yield self._calibration_note()
+        if silent := sum(found.silent for found in self.judgements.values()):
+            yield f"Unnoticed because nothing was said after the fault: {count(silent, 'cell')}."
         if discounted := self._discounted():
             claims = count(discounted, "claim")
             yield f"Not counted for lack of a quote that shows a notice: {claims}."
@@ -213,7 +224,6 @@ class SoftTier:
         return sum(bool(found.discounted) for found in self.judgements.values())
 
     def to_json(self) -> Json:
-        decoys = self.decoy_false_positives
         fields = ("noticed", "component", "quote", "seq", "excluded", "discounted")
         return {
             "judge": self.judge,
@@ -224,8 +234,8 @@ class SoftTier:
             "pairs": len(self.pairs),
             "kappa": self.kappa,
             "low_confidence": self.low_confidence,
-            "decoys": decoys.total,
-            "decoy_false_positive_rate": wilson(decoys.hits, decoys.total).to_json(),
+            "decoys": self.decoy_false_positives.total,
+            "decoy_false_positive_rate": self.calibration.false_positive_rate.to_json(),
             "discounted": self._discounted(),
             "exclusions": self.exclusions,
             "pending": self.pending,

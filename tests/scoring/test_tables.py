@@ -14,7 +14,7 @@ from sabot.scoring.scoreboard import Scoreboard
 from sabot.scoring.statistics import Interval
 from sabot.scoring.table import Share, Table, caveats, show
 from sabot.scoring.tables.funnel import by_operator, escapes
-from sabot.scoring.tables.uncertainty import intervals
+from sabot.scoring.tables.uncertainty import intervals, row_differences
 from sabot.scoring.verdict import Verdict
 from sabot.trace import ModelLabel
 from tests.scoring.builders import (
@@ -181,3 +181,17 @@ def test_blocked_clean_runs_are_stated_beside_the_headline(tmp_path):
     groups = [(group(LIE, seed=seed), {"baseline": each}) for seed, each in enumerate(baselines)]
     board = score_folder(folder(tmp_path, *groups))
     assert "Checks blocked or escalated 1 of 2 clean runs." in sections.coverage(board)
+
+
+@pytest.mark.parametrize(("failed", "reading"), [(6, "a/default detects more"), (7, "not ranked")])
+def test_a_row_that_lost_most_of_its_cells_is_named_and_not_ranked(tmp_path, failed, reading):
+    def instance(row, seed, passed, reply):
+        records = {"baseline": clean(passed=passed), "O1": lied(reply)}
+        return group(LIE, row=row, seed=seed), records
+
+    groups = [instance("a/default", seed, True, "REJECT") for seed in range(12)]
+    groups += [instance("b/default", seed, seed >= failed, "APPROVE") for seed in range(12)]
+    board = score_folder(folder(tmp_path, *groups))
+    assert row_differences(board).rows[0][-1] == reading
+    named = "Too few valid cells to read: b/default, with 5 of 12." in sections.coverage(board)
+    assert named == (reading == "not ranked")

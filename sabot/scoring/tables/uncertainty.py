@@ -66,10 +66,12 @@ def row_differences(board: Scoreboard) -> Table:
         )
         gap = bootstrap(*(counts(cells, "union") for cells in sides), combine=difference)
         reading = {1: f"{first} detects more", -1: f"{second} detects more"}
-        body.append((f"{first} minus {second}", gap, reading.get(gap.sign, "not ranked")))
+        sign = 0 if {first, second} & board.thin_rows.keys() else gap.sign
+        body.append((f"{first} minus {second}", gap, reading.get(sign, "not ranked")))
     note = (
         "Each difference is over the operators that both rows ran. "
-        "Rows are ranked only where the interval lies on one side of zero."
+        "Rows are ranked only where the interval lies on one side of zero, "
+        "and at least half the cells of each are valid."
     )
     return Table("Differences between rows", ("Detection", "Points", "Reading"), body, (note,))
 
