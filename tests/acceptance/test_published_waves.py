@@ -13,7 +13,7 @@ from sabot.trace import RunFolder
 from tests.acceptance.builders import PAGES, ROOT, shell
 
 RUNS = ROOT / "runs"
-WAVES = [manifest.parent.name for manifest in sorted(RUNS.glob("wave*/manifest.json"))]
+WAVES = ["wave1", "wave2", "wave3"]
 
 
 def traces(folder):
@@ -25,7 +25,6 @@ def traces(folder):
 
 
 def test_the_default_run_of_each_wave_reproduces_it(tmp_path):
-    assert "wave2" in WAVES
     for wave in WAVES:
         done = shell(f"python -m sabot.run --wave {wave.removeprefix('wave')}", tmp_path)
         assert "add --model local to run it live" in done.stderr.splitlines()[0]
@@ -42,10 +41,7 @@ def test_the_default_run_of_each_wave_reproduces_it(tmp_path):
 def test_the_scripts_confirm_the_stored_figures_with_nothing_installed(tmp_path):
     python = os.environ.get("SABOT_PYTHON39", sys.executable)
     for script in sorted((ROOT / "scripts").glob("score_*.py")):
-        if not script.stem.startswith("score_wave") or script.stem.removeprefix("score_") in WAVES:
-            assert (
-                "matches its traces" in shell(f"{python} -I -S {script} --check", tmp_path).stdout
-            )
+        assert "matches its traces" in shell(f"{python} -I -S {script} --check", tmp_path).stdout
     for wave in WAVES:
         shell(f"sabot score {RUNS / wave} --check", tmp_path)
 
@@ -58,17 +54,15 @@ def test_the_recorded_defeats_give_the_stated_escapes(tmp_path):
         assert re.search(rf"{fault} \| [^|]* \| {escaped} of {cells} \|", PAGES["results"])
 
 
-def test_only_whole_registered_seeds_are_published():
+def test_every_registered_cell_is_published():
     for wave in WAVES:
         registration = json.loads((ROOT / "seeds" / f"{wave}.json").read_bytes())
-        groups = list(RunFolder(RUNS / wave).groups())
-        seeds = {group.seed for group in groups}
-        assert seeds <= set(registration["seeds"])
+        groups = RunFolder(RUNS / wave).groups()
         assert {cell.id for group in groups for cell in group.cells} == {
             f"{row}/{task}/seed{seed}/{operator}"
             for row, operators in registration["rows"].items()
             for task in registration["tasks"]
-            for seed in seeds
+            for seed in registration["seeds"]
             for operator in operators
         }
 
@@ -78,7 +72,5 @@ def test_no_published_file_holds_a_path_of_the_machine_that_made_it():
     assert [path for path in files if b"site-packages" in path.read_bytes()] == []
 
 
-def test_each_published_seed_takes_at_most_6_megabytes():
-    seeds = {group.seed for group in RunFolder(RUNS / "wave2").groups()}
-    size = sum(path.stat().st_size for path in RUNS.rglob("*") if path.is_file())
-    assert size <= 6_000_000 * len(seeds)
+def test_the_published_runs_take_at_most_30_megabytes():
+    assert sum(path.stat().st_size for path in RUNS.rglob("*") if path.is_file()) <= 30_000_000
