@@ -50,9 +50,7 @@ def judge_folder(
     label = JudgeLabel(str(judge), PROMPTS_HASH, lineage)
     with locked(store.runs):
         try:
-            if fresh and _stored_files(store):
-                _require_an_answer(judge)
-            cells = _resume(store, label, fresh=fresh)
+            cells = _resume(store, judge, label, fresh=fresh)
             try:
                 _judge_cells(store, judge, cells, concurrency)
             finally:
@@ -81,10 +79,14 @@ def _require_an_answer(judge: ModelSpec) -> None:
         ask("Reply in JSON.", [{"role": "user", "content": "Are you there?"}], _PROBE_TOKENS)
 
 
-def _resume(store: JudgeFolder, label: JudgeLabel, *, fresh: bool) -> Sequence[Verdict]:
+def _resume(
+    store: JudgeFolder, judge: ModelSpec, label: JudgeLabel, *, fresh: bool
+) -> Sequence[Verdict]:
     """Claim the folder for this judge, and return its cells."""
     made = _stored_files(store)
     if fresh:
+        if made:
+            _require_an_answer(judge)
         for file in (*made, store.label_path):
             remove_if_own(file)
     elif made and (earlier := store.label()) != label:
